@@ -31,3 +31,46 @@ const (
 	Press Signal = "press" // press-to-press intervals alone
 	Full  Signal = "full"  // presses and releases
 )
+
+const (
+	// maxUnknown is the most intervals that one corrected typo can cost.
+	maxUnknown = 3
+	// instant is the interval below which two keys arrived together. Fingers
+	// do that now and then; a paste does it all the time.
+	instant = 3 * time.Millisecond
+)
+
+// Signal is Full when at least half of the keys have a hold time.
+func (t Typing) Signal() Signal {
+	held := 0
+	for _, k := range t {
+		if k.Hold >= 0 {
+			held++
+		}
+	}
+	if held > 0 && 2*held >= len(t) {
+		return Full
+	}
+	return Press
+}
+
+// Usable reports whether t has a rhythm: it lost no more intervals than one
+// corrected typo costs, at least half are known, and fewer than a third of
+// those are instant, as they are when half of the password is pasted.
+func (t Typing) Usable() bool {
+	if len(t) < 2 || len(t) > MaxKeys+1 {
+		return false
+	}
+	var known, unknown, instants int
+	for _, k := range t[1:] {
+		if k.Interval < 0 {
+			unknown++
+			continue
+		}
+		known++
+		if k.Interval < instant {
+			instants++
+		}
+	}
+	return unknown <= maxUnknown && unknown <= known && 3*instants < known
+}
