@@ -1,0 +1,124 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"keyprint/scorer"
+)
+
+// headerWithin bounds the search, so that a file of another kind is refused quickly.
+const headerWithin = 100
+
+const absent = -1
+
+// header says which column holds what.
+type header struct {
+	separator             rune
+	names                 []string
+	subject, session, rep int   // the last two may be absent
+	holds                 []int // H.key, in the order of the keys
+	intervals             []int // DD.key.next
+	gaps                  []int // UD.key.next
+}
+
+// findHeader skips any title, and takes the separator from the header itself.
+func findHeader(in *lines) (*header, error) {
+	for in.number < headerWithin && in.next() {
+		for _, separator := range ",;\t| " {
+			cells, err := in.cells(separator)
+			if err != nil {
+				return nil, in.blame(err)
+			}
+			h := classify(cells)
+			times := len(h.holds) + len(h.intervals) + len(h.gaps)
+			// A title may mention one of the names; it does not list them.
+			if times > 1 || times == 1 && h.subject != absent {
+				h.separator, h.names = separator, slices.Clone(cells)
+				if err := h.check(); err != nil {
+					return nil, in.blame(err)
+				}
+				return h, nil
+			}
+		}
+	}
+	if err := in.err(); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("no header in lines 1 to %d: save the data as CSV text under a line such as subject,H.a,DD.a.b,UD.a.b,H.b", headerWithin)
+}
+
+func classify(names []string) *header {
+	h := &header{subject: absent, session: absent, rep: absent}
+	for i, name := range names {
+		switch name = strings.ToLower(name); {
+		case name == "subject":
+			h.subject = i
+		case name == "sessionindex":
+			h.session = i
+		case name == "rep":
+			h.rep = i
+		case strings.HasPrefix(name, "h."):
+			h.holds = append(h.holds, i)
+		case strings.HasPrefix(name, "dd."):
+			h.intervals = append(h.intervals, i)
+		case strings.HasPrefix(name, "ud."):
+			h.gaps = append(h.gaps, i)
+		}
+	}
+	return h
+}
+
+// pairs returns the columns that intervals come from: DD, or else UD.
+func (h *header) pairs() []int {
+	if len(h.intervals) > 0 {
+		return h.intervals
+	}
+	return h.gaps
+}
+
+var endsInEnter = regexp.MustCompile(`(?i)\.(return|enter)$`)
+
+func (h *header) check() error {
+	pairs := h.pairs()
+	switch {
+	case h.subject == absent:
+		return errors.New(`the header has no "subject" column: give that name to the column of typists`)
+	case len(h.intervals) == 0 && (len(h.gaps) == 0 || len(h.holds) == 0):
+		return errors.New("the header has no intervals: add DD.key.next columns, or both H.key and UD.key.next")
+	}
+	keys := len(pairs) + 1
+	if endsInEnter.MatchString(h.names[pairs[len(pairs)-1]]) {
+		keys--
+	}
+	if keys > scorer.MaxKeys {
+		return fmt.Errorf("the password has %d keys, over the limit of %d: delete the columns of the later keys", keys, scorer.MaxKeys)
+	}
+	if len(h.holds) == 0 {
+		return nil
+	}
+	if len(h.holds) != len(pairs)+1 {
+		return fmt.Errorf("the header has %d holds and %d intervals: give an H column for each key and an interval between each two",
+			len(h.holds), len(pairs))
+	}
+	for i, pair := range pairs {
+		from, to := h.names[h.holds[i]], h.names[h.holds[i+1]]
+		if !joins(h.names[pair], from, to) {
+			return fmt.Errorf("column %q does not lead from %q to %q: put the columns in the order of the keys", h.names[pair], from, to)
+		}
+	}
+	return nil
+}
+
+// repeatMark is what R and pandas add to the second column of the same name.
+var repeatMark = regexp.MustCompile(`[._][0-9]+$`)
+
+// joins reports whether the column named pair lies between two holds' keys.
+func joins(pair, from, to string) bool {
+	key := func(hold string) string { return repeatMark.ReplaceAllString(strings.ToLower(hold[len("H."):]), "") }
+	rest, ok := strings.CutPrefix(strings.ToLower(pair[len("DD."):]), key(from))
+	return ok && strings.Contains(rest, "."+key(to))
+}
