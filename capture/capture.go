@@ -1,0 +1,37 @@
+// Package capture reads a password from a terminal and times its keys.
+//
+// The password always comes from the terminal's bytes, which a pure line
+// editor puts together. Release times come from the kitty keyboard protocol or,
+// on a Linux text console, from evdev. Elsewhere there are presses alone.
+package capture
+
+import (
+	"errors"
+	"syscall"
+
+	"keyprint/scorer"
+)
+
+// Entry is what was typed at one prompt.
+type Entry struct {
+	// Password is the line without its Enter. The caller clears it after use.
+	Password []byte
+	// Typing has one key for each rune of Password, and one for Enter. It is
+	// nil unless it is usable.
+	Typing scorer.Typing
+}
+
+var (
+	// ErrEOF reports Ctrl-D on an empty line.
+	ErrEOF = errors.New("no password was typed")
+	// ErrHangup reports that the terminal went away.
+	ErrHangup = errors.New("the terminal hung up")
+)
+
+// Signalled reports the signal that a stock prompt would have got: Ctrl-C,
+// Ctrl-\ or Ctrl-Z was typed, or the prompt is in the background (SIGTTOU).
+type Signalled struct{ Signal syscall.Signal }
+
+func (s Signalled) Error() string {
+	return "the prompt was stopped by a signal: " + s.Signal.String()
+}

@@ -1,0 +1,190 @@
+package capture
+
+import (
+	"bytes"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"keyprint/scorer"
+)
+
+const (
+	// maxLine is the longest line of a Linux terminal, and so of a stock prompt.
+	maxLine = 4095
+	// maxCorrections is how many typos may be corrected in a timed line. Each
+	// hides an interval from the scorer.
+	maxCorrections = 1
+)
+
+// stroke is one press of a key, on the monotonic clock. It does not say which
+// key. Its source may fill it in until the line is finished.
+type stroke struct{ press, release time.Duration }
+
+func pressedAt(at time.Duration) *stroke {
+	return &stroke{press: at, release: scorer.Unknown}
+}
+
+// role is what a byte does to the line.
+type role uint8
+
+const (
+	literal role = iota
+	enter
+	endOfFile
+	eraseRune
+	eraseWord
+	eraseLine
+	quoteNext
+	flowControl
+	interrupt
+	quit
+	suspend
+)
+
+// roles holds the role of every byte, as the terminal's settings give them.
+type roles [256]role
+
+// origin says how one byte of the line came to be there.
+type origin struct {
+	stroke    *stroke // nil if it was pasted
+	corrected bool    // something was erased just before it
+}
+
+// editor edits a line as a terminal in canonical mode does, and keeps track of
+// the stroke behind each byte. It does no I/O and reads no clock.
+type editor struct {
+	roles   roles
+	text    []byte
+	origins []origin // one for each byte of text, then one for Enter
+	erased  bool     // the last byte fed erased something
+	quoted  bool     // the next byte is literal
+	done    bool
+	err     error // why the line ended without a password
+}
+
+func newEditor(r roles) *editor {
+	// The text never outgrows its array, so wipe reaches every copy.
+	return &editor{roles: r, text: make([]byte, 0, maxLine)}
+}
+
+// feed applies one byte, unless the line has ended.
+func (e *editor) feed(b byte, s *stroke) {
+	if e.done {
+		return
+	}
+	r := e.roles[b]
+	if e.quoted {
+		r, e.quoted = literal, false
+	}
+	switch r {
+	case literal:
+		if len(e.text) < maxLine {
+			e.text = append(e.text, b)
+			e.note(s)
+		}
+	case enter, endOfFile:
+		e.note(s)
+		e.done = true
+		if r == endOfFile && len(e.text) == 0 {
+			e.err = ErrEOF
+		}
+	case eraseRune:
+		e.cut(lastRune(e.text))
+	case eraseWord:
+		e.cut(lastWord(e.text))
+	case eraseLine:
+		e.cut(0)
+	case quoteNext:
+		e.quoted = true
+	case flowControl:
+	case interrupt:
+		e.done, e.err = true, Signalled{syscall.SIGINT}
+	case quit:
+		e.done, e.err = true, Signalled{syscall.SIGQUIT}
+	case suspend:
+		e.done, e.err = true, Signalled{syscall.SIGTSTP}
+	}
+}
+
+func (e *editor) note(s *stroke) {
+	e.origins = append(e.origins, origin{stroke: s, corrected: e.erased})
+	e.erased = false
+}
+
+func (e *editor) cut(length int) {
+	clear(e.text[length:])
+	e.text, e.origins, e.erased = e.text[:length], e.origins[:length], true
+}
+
+func (e *editor) wipe() { clear(e.text) }
+
+// lastRune returns where the last character of text starts.
+func lastRune(text []byte) int {
+	_, size := utf8.DecodeLastRune(text)
+	return len(text) - size
+}
+
+// lastWord returns where the last word of text starts.
+func lastWord(text []byte) int {
+	for _, wanted := range [...]bool{false, true} {
+		for len(text) > 0 && inWord(text[lastRune(text)]) == wanted {
+			text = text[:lastRune(text)]
+		}
+	}
+	return len(text)
+}
+
+// inWord is Linux's rule, which reads a character's first byte as Latin-1.
+func inWord(b byte) bool {
+	return b == '_' || '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' ||
+		b >= 'À' && b != '×' && b != '÷'
+}
+
+// entry returns the line, once it is done and has no error.
+func (e *editor) entry() Entry {
+	// PAM takes a C string, so it would not see what follows a NUL.
+	password, _, hasNUL := bytes.Cut(e.text, []byte{0})
+	entry := Entry{Password: bytes.Clone(password)}
+	if typing := e.typing(); !hasNUL && typing.Usable() {
+		entry.Typing = typing
+	}
+	return entry
+}
+
+// typing returns the times of the line's keys, or nil if the line is too long,
+// was pasted or was corrected too often.
+func (e *editor) typing() scorer.Typing {
+	if utf8.RuneCount(e.text) > scorer.MaxKeys {
+		return nil
+	}
+	var (
+		typing      scorer.Typing
+		previous    *stroke
+		corrections int
+	)
+	for i := 0; i < len(e.origins); {
+		o := e.origins[i]
+		if o.stroke == nil {
+			return nil
+		}
+		key := scorer.Key{Interval: scorer.Unknown, Hold: scorer.Unknown}
+		if o.stroke.release != scorer.Unknown {
+			key.Hold = o.stroke.release - o.stroke.press
+		}
+		switch {
+		case previous == nil: // whatever was erased before the first key is forgotten
+		case o.corrected:
+			corrections++
+		default:
+			key.Interval = max(0, o.stroke.press-previous.press)
+		}
+		typing, previous = append(typing, key), o.stroke
+		_, size := utf8.DecodeRune(e.text[i:])
+		i += max(1, size) // Enter has no text
+	}
+	if corrections > maxCorrections {
+		return nil
+	}
+	return typing
+}

@@ -1,0 +1,36 @@
+package capture
+
+import (
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	getTermios      = unix.TCGETS
+	setTermios      = unix.TCSETS
+	setTermiosFlush = unix.TCSETSF
+	disabledChar    = 0
+)
+
+// hurry gives the calling goroutine a thread that runs as soon as a key
+// arrives, however busy the cores are, until the function it returns is called.
+// Without the right to real-time scheduling the times are only noisier.
+func hurry() (relax func()) {
+	runtime.LockOSThread()
+	before, err := unix.SchedGetAttr(0, 0)
+	if err == nil {
+		err = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1}, 0)
+	}
+	if err != nil {
+		return runtime.UnlockOSThread
+	}
+	return func() {
+		// A thread that cannot be reset stays locked, so no other code gets it.
+		if unix.SchedSetAttr(0, before, 0) == nil {
+			runtime.UnlockOSThread()
+		}
+	}
+}
+
+func discardInput(fd int) error { return unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) }

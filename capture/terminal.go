@@ -1,0 +1,126 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Terminal is an open terminal. It reads one password at a time.
+type Terminal struct {
+	// Term is the terminal's type, as in $TERM, or "" if that is not known.
+	Term string
+
+	out *os.File
+	in  int // does not block, since another reader may take a byte first
+}
+
+// Open opens the terminal at path, which need not be the controlling one.
+func Open(path string) (*Terminal, error) {
+	in, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	if _, err := unix.IoctlGetTermios(in, getTermios); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s is not a terminal: %w", path, err), unix.Close(in))
+	}
+	// Not os.OpenFile: Go's poller does not work on macOS's /dev/tty.
+	out, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, errors.Join(&os.PathError{Op: "open", Path: path, Err: err}, unix.Close(in))
+	}
+	return &Terminal{out: os.NewFile(uintptr(out), path), in: in}, nil
+}
+
+// Write shows p on the terminal.
+func (t *Terminal) Write(p []byte) (int, error) { return t.out.Write(p) }
+
+// Fd returns the terminal's descriptor.
+func (t *Terminal) Fd() uintptr { return t.out.Fd() }
+
+// Close closes the terminal.
+func (t *Terminal) Close() error {
+	if err := t.out.Close(); err != nil {
+		return err
+	}
+	return unix.Close(t.in)
+}
+
+// Undo returns what must be written to the terminal if the process is killed
+// inside Read. It may be "".
+func (t *Terminal) Undo() string { return "" }
+
+// Read shows the prompt, reads one line without echo, and ends the line on the
+// screen. It drops what was typed before the prompt and leaves unread what is
+// typed after Enter. On every return the terminal is as it was found.
+//
+// Its errors are ErrEOF, ErrHangup, Signalled, that of ctx, or the system's.
+// It sends no signal: that is left to the caller.
+func (t *Terminal) Read(ctx context.Context, prompt string) (Entry, error) {
+	if t.inBackground() {
+		return Entry{}, Signalled{syscall.SIGTTOU}
+	}
+	found, err := unix.IoctlGetTermios(t.in, getTermios)
+	if err != nil {
+		return Entry{}, t.explain(err)
+	}
+	if err := t.set(setTermiosFlush, keyByKey(*found)); err != nil {
+		return Entry{}, t.explain(err)
+	}
+	line := newEditor(rolesOf(found))
+	defer line.wipe()
+	if err = t.listen(ctx, prompt, line); err == nil {
+		err = line.err
+	}
+
+	restore := uint(setTermios)
+	if err != nil && !errors.Is(err, ErrEOF) {
+		restore = setTermiosFlush // the rest of a password must not reach the shell
+	}
+	// These fail only on a terminal that has hung up, where nothing is left to restore.
+	_ = t.set(restore, found)
+	_, _ = t.out.WriteString("\n")
+	if err != nil {
+		return Entry{}, t.explain(err)
+	}
+	return line.entry(), nil
+}
+
+func (t *Terminal) set(request uint, settings *unix.Termios) error {
+	for {
+		if err := unix.IoctlSetTermios(t.in, request, settings); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+// foreground returns the terminal's foreground process group, or 0 if it is
+// not the controlling terminal, and so not under job control.
+func (t *Terminal) foreground() int {
+	group, err := unix.IoctlGetInt(t.in, unix.TIOCGPGRP)
+	if err != nil {
+		return 0
+	}
+	return group
+}
+
+func (t *Terminal) inBackground() bool {
+	group := t.foreground()
+	return group != 0 && group != unix.Getpgrp()
+}
+
+// explain tells apart the two causes of EIO on a terminal.
+func (t *Terminal) explain(err error) error {
+	switch {
+	case !errors.Is(err, unix.EIO) && !errors.Is(err, unix.ENXIO):
+		return err
+	case t.inBackground():
+		return Signalled{syscall.SIGTTOU}
+	default:
+		return ErrHangup
+	}
+}
