@@ -1,0 +1,186 @@
+package rig
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Patience is how long the rig waits for anything before it fails the test.
+const Patience = 2 * time.Minute
+
+// Cmd is a command to run in a system.
+type Cmd struct {
+	Args []string
+	// User is a name in /etc/passwd. The default is root.
+	User string
+	// Env adds to PATH, HOME, USER, LOGNAME, SHELL, LANG and TERM, or overrides them.
+	Env []string
+	// Stdin is piped to the command. On a terminal, an empty one means the terminal.
+	Stdin string
+}
+
+// Command returns a command for root.
+func Command(args ...string) Cmd { return Cmd{Args: args} }
+
+// Shell returns a command that runs a script with `sh -e`. The args become $1 and on.
+func Shell(script string, args ...string) Cmd {
+	return Command(append([]string{"sh", "-ec", script, "sh"}, args...)...)
+}
+
+// As returns the command for another user.
+func (c Cmd) As(user string) Cmd {
+	c.User = user
+	return c
+}
+
+// WithEnv returns the command with more NAME=value settings.
+func (c Cmd) WithEnv(env ...string) Cmd {
+	c.Env = slices.Concat(c.Env, env)
+	return c
+}
+
+// WithStdin returns the command with text piped to it.
+func (c Cmd) WithStdin(text string) Cmd {
+	c.Stdin = text
+	return c
+}
+
+// Result is how a command ended.
+type Result struct {
+	// Code is the exit status, or 128 plus the signal that killed it.
+	Code int
+	// Stdout and Stderr are empty for a command on a terminal.
+	Stdout, Stderr string
+}
+
+// Process is a command that was started. It leads a session of its own.
+type Process struct {
+	t              T
+	args           []string
+	cmd            *exec.Cmd
+	stdout, stderr strings.Builder
+	done           chan struct{}
+}
+
+// Sh runs a script as root and returns its standard output. It must succeed.
+func (s *System) Sh(script string, args ...string) string {
+	s.t.Helper()
+	return s.Must(Shell(script, args...))
+}
+
+// Must runs a command and returns its standard output. It must succeed.
+func (s *System) Must(c Cmd) string {
+	s.t.Helper()
+	r := s.Run(c)
+	if r.Code != 0 {
+		s.t.Fatalf("rig: %q: exit status %d\n%s%s", c.Args, r.Code, r.Stdout, r.Stderr)
+	}
+	return r.Stdout
+}
+
+// Run runs a command on pipes, with no controlling terminal.
+func (s *System) Run(c Cmd) Result {
+	s.t.Helper()
+	return s.Start(c).Wait()
+}
+
+// Start is Run without the wait. The command ends with the system at the latest.
+func (s *System) Start(c Cmd) *Process {
+	s.t.Helper()
+	return s.start(c, "")
+}
+
+func (s *System) start(c Cmd, terminal string) *Process {
+	s.t.Helper()
+	user := s.User(cmp.Or(c.User, "root"))
+	// env searches the system's PATH, and undoes signals that the test's own
+	// caller ignores.
+	cmd := exec.Command("/usr/bin/env", append([]string{"--default-signal", "--"}, c.Args...)...)
+	p := &Process{t: s.t, args: c.Args, cmd: cmd, done: make(chan struct{})}
+	cmd.Dir = "/"
+	cmd.Env = append([]string{searchPath, "HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name,
+		"SHELL=" + user.Shell, "LANG=C.UTF-8", "TERM=xterm"}, c.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Setsid:     true,
+		Credential: &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups},
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.Stdin), &p.stdout, &p.stderr
+	cmd.WaitDelay = 5 * time.Second // a daemon may keep the pipes open
+	check(s.t, s.Do(func() error {
+		if terminal == "" {
+			return cmd.Start()
+		}
+		tty, err := os.OpenFile(terminal, os.O_RDWR|syscall.O_NOCTTY, 0)
+		if err != nil {
+			return err
+		}
+		defer tty.Close()
+		if err := tty.Chown(int(user.UID), -1); err != nil {
+			return err
+		}
+		tty.Fd() // programs expect a blocking descriptor
+		cmd.Stdout, cmd.Stderr = tty, tty
+		if c.Stdin == "" {
+			cmd.Stdin = tty
+		}
+		cmd.SysProcAttr.Setctty, cmd.SysProcAttr.Ctty = true, 1
+		return cmd.Start()
+	}))
+	go func() {
+		_ = cmd.Wait() // Process.Wait reads the status
+		close(p.done)
+	}()
+	return p
+}
+
+// Wait waits for the command to end.
+func (p *Process) Wait() Result {
+	p.t.Helper()
+	select {
+	case <-p.done:
+	case <-time.After(Patience):
+		p.t.Fatalf("rig: %q is still running after %v", p.args, Patience)
+	}
+	status := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	r := Result{Code: status.ExitStatus(), Stdout: p.stdout.String(), Stderr: p.stderr.String()}
+	if status.Signaled() {
+		r.Code = 128 + int(status.Signal())
+	}
+	return r
+}
+
+// Done is closed when the command has ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Signal signals the command, unless it has ended.
+func (p *Process) Signal(sig syscall.Signal) {
+	_ = p.cmd.Process.Signal(sig)
+}
+
+// PID returns the running command's process id inside the system.
+func (p *Process) PID() int {
+	p.t.Helper()
+	status, err := os.ReadFile("/proc/" + strconv.Itoa(p.cmd.Process.Pid) + "/status")
+	check(p.t, err)
+	_, ids, _ := strings.Cut(string(status), "\nNSpid:")
+	ids, _, _ = strings.Cut(ids, "\n")
+	pid, err := strconv.Atoi(ids[strings.LastIndexByte(ids, '\t')+1:])
+	check(p.t, err)
+	return pid
+}
+
+// Eventually waits until holds returns true. What names the condition.
+func (s *System) Eventually(what string, holds func() bool) {
+	s.t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > Patience {
+			s.t.Fatalf("rig: waited %v for %s", Patience, what)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package rig
+
+/*
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdint.h>
+#include <time.h>
+#include <unistd.h>
+
+struct stroke {
+	int64_t at; // nanoseconds from the start
+	int length, release;
+};
+
+// play is in C because a goroutine that wakes on time may still wait for Go's
+// scheduler. A release is dropped if the program has left kitty mode by then.
+static int play(int fd, const struct stroke *strokes, int n, const char *bytes, int32_t *kitty) {
+	struct sched_param usual, urgent = {.sched_priority = 10};
+	int policy, err = 0;
+	pthread_getschedparam(pthread_self(), &policy, &usual);
+	// Where this is forbidden, the timing is as good as the load allows.
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &urgent);
+
+	struct timespec start;
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	for (int i = 0; i < n && !err; bytes += strokes[i++].length) {
+		int64_t ns = start.tv_nsec + strokes[i].at;
+		struct timespec due = {start.tv_sec + ns / 1000000000, ns % 1000000000};
+		while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR) {
+		}
+		if (strokes[i].release && !__atomic_load_n(kitty, __ATOMIC_SEQ_CST))
+			continue;
+		if (write(fd, bytes, strokes[i].length) < 0)
+			err = errno;
+	}
+	pthread_setschedparam(pthread_self(), policy, &usual);
+	return err;
+}
+*/
+import "C"
+
+import (
+	"cmp"
+	"slices"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"keyprint/scorer"
+)
+
+// Control keys, for [Terminal.Send].
+const (
+	CtrlC     = "\x03"
+	CtrlD     = "\x04"
+	CtrlU     = "\x15"
+	CtrlZ     = "\x1a"
+	Backspace = "\x7f"
+	Enter     = "\r"
+)
+
+// What Type uses in place of a time that is scorer.Unknown.
+const (
+	usualInterval = 150 * time.Millisecond
+	usualHold     = 80 * time.Millisecond
+)
+
+// Stroke is input that arrives in one piece.
+type Stroke struct {
+	At    time.Duration // from the start of Play
+	Bytes string
+
+	release bool
+}
+
+// Send writes bytes at once, as they are.
+func (t *Terminal) Send(bytes string) {
+	t.sys.t.Helper()
+	_, err := t.master.WriteString(bytes)
+	check(t.sys.t, err)
+}
+
+// Paste sends a line and its Enter at once, which has no rhythm.
+func (t *Terminal) Paste(line string) {
+	t.sys.t.Helper()
+	t.Send(line + Enter)
+}
+
+// Type types the password and Enter. The typing has one key for each.
+func (t *Terminal) Type(password string, typing scorer.Typing) {
+	t.sys.t.Helper()
+	chars := []rune(password + Enter)
+	if len(chars) != len(typing) {
+		t.sys.t.Fatalf("rig: the password and Enter are %d keys, but the typing has %d", len(chars), len(typing))
+	}
+	// The pause before the first key lets the program ask for kitty mode.
+	time.Sleep(usualInterval)
+	flags := t.KittyFlags()
+	var strokes []Stroke
+	var at time.Duration
+	for i, key := range typing {
+		if i > 0 {
+			at += known(key.Interval, usualInterval)
+		}
+		press, release := kittyKey(chars[i], flags)
+		strokes = append(strokes, Stroke{At: at, Bytes: press})
+		if release != "" {
+			strokes = append(strokes, Stroke{At: at + known(key.Hold, usualHold), Bytes: release, release: true})
+		}
+	}
+	t.Play(strokes)
+}
+
+func known(d, otherwise time.Duration) time.Duration {
+	if d == scorer.Unknown {
+		return otherwise
+	}
+	return d
+}
+
+// Play sends each stroke at its time, at real-time priority.
+func (t *Terminal) Play(strokes []Stroke) {
+	t.sys.t.Helper()
+	var bytes []byte
+	var plan []C.struct_stroke
+	byTime := func(a, b Stroke) int { return cmp.Compare(a.At, b.At) }
+	for _, stroke := range slices.SortedStableFunc(slices.Values(strokes), byTime) {
+		step := C.struct_stroke{at: C.int64_t(stroke.At), length: C.int(len(stroke.Bytes))}
+		if stroke.release {
+			step.release = 1
+		}
+		plan, bytes = append(plan, step), append(bytes, stroke.Bytes...)
+	}
+	flags := (*C.int32_t)(t.kitty.flags)
+	t.control(func(fd int) error {
+		text := (*C.char)(unsafe.Pointer(unsafe.SliceData(bytes)))
+		if errno := C.play(C.int(fd), unsafe.SliceData(plan), C.int(len(plan)), text, flags); errno != 0 {
+			return syscall.Errno(errno)
+		}
+		return nil
+	})
+}
