@@ -19,7 +19,7 @@ mkdir run/sshd run/lock old
 
 echo rig >etc/hostname
 echo rig >proc/sys/kernel/hostname
-printf '127.0.0.1 localhost rig\n::1 localhost\n' >etc/hosts
+printf '127.0.0.1 localhost\n127.0.1.1 rig\n::1 localhost\n' >etc/hosts
 : >etc/resolv.conf
 
 pivot_root . old
