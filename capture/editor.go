@@ -2,8 +2,8 @@ package capture
 
 import (
 	"bytes"
+	"slices"
 	"syscall"
-	"time"
 	"unicode/utf8"
 
 	"keyprint/scorer"
@@ -16,14 +16,6 @@ const (
 	// hides an interval from the scorer.
 	maxCorrections = 1
 )
-
-// stroke is one press of a key, on the monotonic clock. It does not say which
-// key. Its source may fill it in until the line is finished.
-type stroke struct{ press, release time.Duration }
-
-func pressedAt(at time.Duration) *stroke {
-	return &stroke{press: at, release: scorer.Unknown}
-}
 
 // role is what a byte does to the line.
 type role uint8
@@ -57,7 +49,7 @@ type editor struct {
 	roles   roles
 	text    []byte
 	origins []origin // one for each byte of text, then one for Enter
-	erased  bool     // the last byte fed erased something
+	erased  bool     // something was erased since the last byte was kept
 	quoted  bool     // the next byte is literal
 	done    bool
 	err     error // why the line ended without a password
@@ -118,6 +110,11 @@ func (e *editor) cut(length int) {
 }
 
 func (e *editor) wipe() { clear(e.text) }
+
+// keyDown reports whether a key of the line has yet to be released.
+func (e *editor) keyDown() bool {
+	return slices.ContainsFunc(e.origins, func(o origin) bool { return o.stroke != nil && o.stroke.down })
+}
 
 // lastRune returns where the last character of text starts.
 func lastRune(text []byte) int {

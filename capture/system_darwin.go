@@ -13,3 +13,17 @@ const (
 func hurry() (relax func()) { return func() {} }
 
 func discardInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
+
+// isPseudo holds for every terminal that people use on macOS.
+func isPseudo(int) bool { return true }
+
+// console is inert: macOS has no text consoles.
+type console struct{}
+
+func openConsole(int) *console { return &console{} }
+
+func (*console) watch(*waitSet)  {}
+func (*console) update(*waitSet) {}
+func (*console) arrived(*stroke) {}
+func (*console) match()          {}
+func (*console) close()          {}

@@ -13,6 +13,7 @@ import (
 // Terminal is an open terminal. It reads one password at a time.
 type Terminal struct {
 	// Term is the terminal's type, as in $TERM, or "" if that is not known.
+	// It decides whether the terminal is asked for release times.
 	Term string
 
 	out *os.File
@@ -52,7 +53,12 @@ func (t *Terminal) Close() error {
 
 // Undo returns what must be written to the terminal if the process is killed
 // inside Read. It may be "".
-func (t *Terminal) Undo() string { return "" }
+func (t *Terminal) Undo() string {
+	if maySpeakKitty(t.Term) && isPseudo(t.in) {
+		return kittyPop
+	}
+	return ""
+}
 
 // Read shows the prompt, reads one line without echo, and ends the line on the
 // screen. It drops what was typed before the prompt and leaves unread what is

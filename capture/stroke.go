@@ -1,0 +1,53 @@
+package capture
+
+import (
+	"time"
+
+	"keyprint/scorer"
+)
+
+// stroke is one press of a key, on the monotonic clock. It does not say which
+// key. Its source may fill it in until the line's entry is taken.
+type stroke struct {
+	press, release time.Duration
+	down           bool // a release is still expected
+}
+
+func pressedAt(at time.Duration) *stroke {
+	return &stroke{press: at, release: scorer.Unknown}
+}
+
+// held pairs releases with presses. It is an array, not a map, so that a key's
+// code is surely gone from memory once the key is up.
+type held [16]heldKey
+
+type heldKey struct {
+	code   int
+	stroke *stroke
+}
+
+func (h *held) press(code int, s *stroke) {
+	h.release(code, scorer.Unknown) // its last release was lost
+	for i := range h {
+		if h[i].stroke == nil {
+			h[i], s.down = heldKey{code, s}, true
+			return
+		}
+	}
+}
+
+// release ignores a key that went down before the prompt, as Enter often did.
+func (h *held) release(code int, at time.Duration) {
+	for i, k := range h {
+		if k.stroke != nil && k.code == code {
+			k.stroke.release, k.stroke.down, h[i] = at, false, heldKey{}
+		}
+	}
+}
+
+// forget gives up on the keys that are down.
+func (h *held) forget() {
+	for _, k := range h {
+		h.release(k.code, scorer.Unknown)
+	}
+}
