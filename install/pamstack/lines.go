@@ -1,0 +1,128 @@
+package pamstack
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// What Guard writes. Two things hold for all of it. No line's action is "ok" or
+// "done", so keyprint can fail a stack but never make one succeed. And deleting
+// every line that says "keyprint" leaves a stack that checks the password.
+const (
+	captureLine = "auth requisite " + ModuleName + " capture"
+	abortLine   = "auth substack " + abortFile
+	verifyLine  = "auth [success=ignore ignore=ignore default=die] " + ModuleName + " verify"
+	noticeLine  = "password optional " + ModuleName + " notice"
+
+	savedPrefix = "#keyprint# "          // before a site's line that is replaced
+	madePrefix  = "# made by keyprint, " // first in a file that hides a vendor's
+	ownComment  = "keyprint's fallback"  // after the fallback module
+)
+
+// The files that Guard adds are outside /etc/pam.d, where each would be a service.
+const (
+	supportDir = "/etc/security"
+	abortFile  = supportDir + "/keyprint-abort.pam"
+	failedFile = supportDir + "/keyprint-failed.pam"
+	movedExt   = ".substack"
+)
+
+// support tells keyprint whether the stack has failed, which PAM hides from modules.
+var support = []struct{ path, text string }{
+	{failedFile, `# Written by keyprint enable. "sufficient" ends a substack only if nothing
+# has failed, so abort runs only in a stack that has.
+auth sufficient pam_permit.so
+auth optional ` + ModuleName + ` abort
+`},
+	{abortFile, `# Written by keyprint enable. "reset" takes back pam_permit's success.
+auth substack ` + failedFile + `
+auth [default=reset] pam_permit.so
+`},
+}
+
+// IsSupport says whether a file is one that guarded services include. It must
+// be written before them and removed after them.
+func IsSupport(file string) bool { return path.Dir(file) == supportDir }
+
+// own says whether a line is one that Guard adds.
+func (l Line) own() bool {
+	return l.role() == keyprint || l.Comment == ownComment ||
+		l.Target == abortFile || l.Path == abortFile || l.Path == failedFile ||
+		l.Fault != nil && strings.Contains(l.Text, ModuleName)
+}
+
+// verifyLines returns the end of a guard. With a waiver, the site's own line
+// for the fallback module comes next, and only unenforced users reach it.
+func verifyLines(o Options) []string {
+	if o.Fallback == "" {
+		return []string{abortLine, verifyLine}
+	}
+	passed, confirmed := "2", "ignore"
+	if o.Waive {
+		passed, confirmed = "3", "1"
+	}
+	return []string{
+		abortLine,
+		"auth [success=" + passed + " ignore=2 authinfo_unavail=ignore default=die] " + ModuleName + " verify fallback=pam",
+		"auth [success=ignore default=die] " + o.Fallback + " # " + ownComment,
+		"auth [success=" + confirmed + " default=die] " + ModuleName + " confirm",
+	}
+}
+
+// asSubstack returns the line that replaces an include.
+func asSubstack(l Line) string { return "auth substack " + l.Target }
+
+func movedFile(file string) string { return path.Join(supportDir, path.Base(file)+movedExt) }
+
+func movedHeader(file string) string {
+	return "# Moved here from " + file + " by keyprint enable.\n# Edit these lines here: keyprint disable puts them back.\n"
+}
+
+// madeLine identifies the text that a file started with, so that Unguard can
+// tell whether the admin has edited it since.
+func madeLine(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%swhich removes it again if unedited (%x)", madePrefix, sum[:8])
+}
+
+// editor replaces a text's physical lines, which keep their numbers meanwhile.
+// A text that lacks its last newline lacks it afterwards too.
+type editor struct {
+	was []string
+	now [][]string
+}
+
+func newEditor(text string) *editor {
+	e := &editor{was: strings.Split(text, "\n")}
+	for _, line := range e.was {
+		e.now = append(e.now, []string{line})
+	}
+	return e
+}
+
+func (e *editor) physical(l Line) []string { return e.was[l.First : l.Last+1] }
+
+func (e *editor) insertBefore(l Line, lines ...string) {
+	e.now[l.First] = slices.Concat(lines, e.now[l.First])
+}
+
+func (e *editor) insertAfter(l Line, lines ...string) {
+	e.now[l.Last] = slices.Concat(e.now[l.Last], lines)
+}
+
+func (e *editor) replace(l Line, lines ...string) {
+	clear(e.now[l.First : l.Last+1])
+	e.now[l.Last] = lines
+}
+
+// save turns a line into a comment from which it can be restored.
+func (e *editor) save(l Line) {
+	for i := l.First; i <= l.Last; i++ {
+		e.now[i] = []string{savedPrefix + e.was[i]}
+	}
+}
+
+func (e *editor) String() string { return strings.Join(slices.Concat(e.now...), "\n") }

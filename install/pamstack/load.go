@@ -1,0 +1,126 @@
+package pamstack
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"keyprint/install/draft"
+)
+
+// Dir holds the admin's PAM files. A file there hides the vendor's of that name.
+const Dir = "/etc/pam.d"
+
+// dirs are searched in libpam's order. The last is openSUSE's.
+var dirs = []string{Dir, "/usr/lib/pam.d", "/usr/etc/pam.d"}
+
+const (
+	maxDepth = 16  // libpam's own limit on nesting
+	maxLines = 500 // of one stack, includes followed
+)
+
+// Step is a line in its place in a stack.
+type Step struct {
+	Line
+	Depth int // how many substacks enclose it
+	Top   int // First of the outermost file's line that leads to it
+}
+
+// Stack is the list that libpam walks. An include is replaced by its lines; a
+// substack line is followed by its lines, one level deeper.
+type Stack []Step
+
+// Find returns the path and text of the file that libpam reads for a service
+// or an include. The path is "" if there is none.
+func Find(d *draft.Draft, name string) (file, text string, err error) {
+	for _, dir := range dirs {
+		if file = path.Join(dir, name); path.IsAbs(name) {
+			file = name
+		}
+		if c, err := d.Read(file); c.Exists || err != nil {
+			return file, c.Text, err
+		}
+	}
+	return "", "", nil
+}
+
+// Files returns the path of every file in libpam's directories, hidden ones too.
+func Files(d *draft.Draft) ([]string, error) {
+	var all []string
+	for _, dir := range dirs {
+		files, err := d.List(dir)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, files...)
+	}
+	return all, nil
+}
+
+// Load returns one stack of a service, or of a file given by its path. It is
+// empty if libpam would turn to the service "other". With an error comes as
+// much of the stack as could be read, a faulty line counting as one step.
+func Load(d *draft.Draft, name, stackType string) (Stack, error) {
+	l := loader{draft: d, stackType: stackType}
+	l.err = errors.Join(l.read(name, 0, 0, 0), l.err)
+	return l.stack, l.err
+}
+
+type loader struct {
+	draft     *draft.Draft
+	stackType string
+	stack     Stack
+	lines     int
+	err       error // the first fault
+}
+
+func (l *loader) read(name string, nesting, depth, top int) error {
+	if nesting >= maxDepth {
+		return fmt.Errorf("includes are nested deeper than the limit of %d", maxDepth-1)
+	}
+	file, text, err := Find(l.draft, name)
+	if err != nil {
+		return err
+	}
+	if file == "" {
+		return fmt.Errorf("there is no PAM file %q", name)
+	}
+	for _, line := range Parse(file, text) {
+		if !line.belongsTo(l.stackType) {
+			continue
+		}
+		if l.lines++; l.lines > maxLines {
+			return fmt.Errorf("the stack is longer than the limit of %d lines", maxLines)
+		}
+		if nesting == 0 {
+			top = line.First
+		}
+		l.add(Step{Line: line, Depth: depth, Top: top}, nesting)
+	}
+	return nil
+}
+
+func (l *loader) add(s Step, nesting int) {
+	if s.Kind != Include {
+		l.stack = append(l.stack, s)
+	}
+	if s.Fault == nil && s.Kind != Module {
+		depth := s.Depth
+		if s.Kind == Substack {
+			depth++
+		}
+		if s.Fault = l.read(s.Target, nesting+1, depth, s.Top); s.Fault != nil {
+			s.Kind = Module
+			l.stack = append(l.stack, s)
+		}
+	}
+	if s.Fault != nil && l.err == nil {
+		l.err = fmt.Errorf("%s: %w", s.Where(), s.Fault)
+	}
+}
+
+// Reads says whether any line of the stack comes from file.
+func (s Stack) Reads(file string) bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return step.Path == file })
+}

@@ -1,0 +1,130 @@
+package pamstack
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// ModuleName is keyprint's PAM module.
+const ModuleName = "pam_keyprint.so"
+
+// role is what an auth module does, as far as guarding goes.
+type role uint8
+
+const (
+	// factor proves who someone is by other means than the password. A module
+	// that is not known here counts as one, which is the cautious guess.
+	factor    role = iota
+	password       // checks PAM_AUTHTOK
+	condition      // looks at the account or the machine, and asks nothing
+	quiet          // running it during a failed attempt changes nothing
+	keyprint
+)
+
+var modules = map[role]string{
+	password: "unix unix2 sss ldap krb5 winbind systemd_home userdb extrausers tcb pwdfile mysql pgsql",
+	condition: "rootok wheel succeed_if localuser usertype nologin securetty shells access time listfile " +
+		"sepermit faillock tally2 echo warn issue lastlog",
+	quiet:    "env faildelay group cap permit deny gnome_keyring kwallet5 kwallet6",
+	keyprint: "keyprint",
+}
+
+// name returns "unix" for pam_unix.so, wherever it lies.
+func (l Line) name() string {
+	return strings.TrimSuffix(strings.TrimPrefix(path.Base(l.Target), "pam_"), ".so")
+}
+
+func (l Line) has(arg string) bool { return slices.Contains(l.Args, arg) }
+
+func (l Line) role() role {
+	if l.Kind != Module {
+		return quiet
+	}
+	if l.has("try_cert_auth") || l.has("require_cert_auth") { // pam_sss with a smartcard
+		return factor
+	}
+	name := l.name()
+	for r, names := range modules {
+		if strings.Contains(" "+names+" ", " "+name+" ") {
+			return r
+		}
+	}
+	return factor
+}
+
+// is says whether the line runs keyprint's module in the given mode.
+func (l Line) is(mode string) bool { return l.role() == keyprint && l.has(mode) }
+
+// outcomes returns one code for each different thing that the line's module can
+// make libpam do.
+func (l Line) outcomes() []Code {
+	switch l.name() {
+	case "permit":
+		return []Code{Success}
+	case "deny":
+		return []Code{AuthErr}
+	}
+	codes := []Code{Success, AuthErr}
+	seen := []Action{l.Control[AuthErr]}
+	for code := range incomplete {
+		if !code.passed() && code != Ignore && !slices.Contains(seen, l.Control[code]) {
+			codes, seen = append(codes, code), append(seen, l.Control[code])
+		}
+	}
+	if l.role() == password || l.role() == factor {
+		codes = append(codes, NewAuthtokReqd)
+	}
+	if l.name() != "unix" { // pam_unix always has an opinion
+		codes = append(codes, Ignore)
+	}
+	return codes
+}
+
+// TakesPassword says whether the stack has a module that checks a password.
+func (s Stack) TakesPassword() bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return step.role() == password })
+}
+
+// NamesKeyprint says whether the stack has any line of keyprint's module.
+func (s Stack) NamesKeyprint() bool {
+	return slices.ContainsFunc(s, func(step Step) bool { return step.role() == keyprint })
+}
+
+// Fallback returns the module, with its arguments, that verify hands over to.
+// It is "" if the fallback is a recovery code.
+func (s Stack) Fallback() string {
+	handedOver := false
+	for _, step := range s {
+		if handedOver && step.role() == factor {
+			return step.call()
+		}
+		handedOver = handedOver || step.is("fallback=pam")
+	}
+	return ""
+}
+
+// call returns the module and its arguments as they would be written.
+func (l Line) call() string {
+	fields := []string{l.Target}
+	for _, arg := range l.Args {
+		if arg == "" || arg[0] == '[' || strings.ContainsFunc(arg, isBlank) {
+			arg = "[" + strings.ReplaceAll(arg, "]", `\]`) + "]"
+		}
+		fields = append(fields, arg)
+	}
+	return strings.Join(fields, " ")
+}
+
+// AsksAgain returns the password modules that prompt although capture has the
+// password already.
+func (s Stack) AsksAgain() []Line {
+	var lines []Line
+	for _, step := range s {
+		if slices.Contains([]string{"krb5", "ldap", "winbind"}, step.name()) &&
+			!step.has("try_first_pass") && !step.has("use_first_pass") && !step.has("force_first_pass") {
+			lines = append(lines, step.Line)
+		}
+	}
+	return lines
+}

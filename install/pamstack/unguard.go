@@ -1,0 +1,187 @@
+package pamstack
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"keyprint/install/draft"
+)
+
+// Unguard takes keyprint out of one file, so that everyone meets the stack that
+// unenrolled users met. It needs no record: Guard's edits describe themselves,
+// and lines written by hand go too.
+func Unguard(d *draft.Draft, file string) error {
+	c, err := d.Read(file)
+	if err != nil || !strings.Contains(c.Text, "keyprint") {
+		return err
+	}
+	text, err := restore(d, file, removeOwn(d, file, c.Text))
+	if err != nil {
+		return err
+	}
+	c = draft.Text(text)
+	if first, rest, _ := strings.Cut(text, "\n"); first == madeLine(rest) {
+		c = draft.Content{}
+	} else if strings.HasPrefix(first, madePrefix) {
+		c = draft.Text(rest)
+	}
+	return d.Set(file, c)
+}
+
+// UnguardAll takes keyprint out of every file that libpam can read. It goes on
+// past files that it cannot read itself.
+func UnguardAll(d *draft.Draft) error {
+	files, err := Files(d)
+	errs := []error{err}
+	for _, file := range files {
+		if _, unreadable := d.Read(file); unreadable == nil {
+			errs = append(errs, Unguard(d, file))
+		}
+	}
+	included := map[string]bool{}
+	for _, stack := range everyStack(d) {
+		for _, s := range stack {
+			if s.own() && s.Path != abortFile && s.Path != failedFile {
+				included[s.Path] = true
+			}
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(included)) {
+		errs = append(errs, Unguard(d, file))
+	}
+	return errors.Join(append(errs, Tidy(d))...)
+}
+
+// Tidy removes passwd's notice and the support files once nothing needs them.
+func Tidy(d *draft.Draft) error {
+	verifies, aborts := false, false
+	for _, s := range slices.Concat(everyStack(d)...) {
+		verifies = verifies || s.is("verify")
+		aborts = aborts || s.Target == abortFile
+	}
+	var err error
+	if !verifies {
+		err = Unguard(d, Dir+"/passwd")
+	}
+	for _, f := range support {
+		c := draft.Content{}
+		if aborts {
+			c = draft.Text(f.text)
+		}
+		err = errors.Join(err, d.Set(f.path, c))
+	}
+	return err
+}
+
+// everyStack returns all that can be read of all stacks.
+func everyStack(d *draft.Draft) []Stack {
+	var stacks []Stack
+	files, _ := Files(d)
+	for _, file := range files {
+		for _, t := range Types {
+			stack, _ := Load(d, file, t)
+			stacks = append(stacks, stack)
+		}
+	}
+	return stacks
+}
+
+// removeOwn deletes keyprint's lines. One that a jump counts, or that jumps for
+// unenrolled users, becomes a line that does the same and nothing else.
+func removeOwn(d *draft.Draft, file, text string) string {
+	counted := map[int]bool{}
+	for _, stack := range everyStack(d) {
+		for _, s := range stack.counted() {
+			if s.Path == file {
+				counted[s.First] = true
+			}
+		}
+	}
+	e := newEditor(text)
+	for _, l := range Parse(file, text) {
+		if !l.own() {
+			continue
+		}
+		e.replace(l)
+		if counted[l.First] && l.Type != "" {
+			action := "ignore"
+			if jump := l.Control[Ignore]; jump > 0 {
+				action = fmt.Sprint(jump)
+			}
+			e.replace(l, fmt.Sprintf("%s [default=%s] pam_permit.so # keeps the jumps right", l.Type, action))
+		}
+	}
+	return e.String()
+}
+
+// counted returns the steps whose deletion would change where a jump lands.
+func (s Stack) counted() []Step {
+	if s.NamesKeyprint() && !slices.ContainsFunc(s, func(step Step) bool { return !step.own() }) {
+		return s // without them, libpam would turn to the service "other"
+	}
+	var steps []Step
+	for i, step := range s {
+		// The jumps around Guard's fallback line go away together with it.
+		if step.is("verify") && i+1 < len(s) && s[i+1].Comment == ownComment ||
+			step.is("confirm") && i > 0 && s[i-1].Comment == ownComment {
+			continue
+		}
+		reach := slices.Max(step.Control[:])
+		if step.role() == keyprint {
+			reach = step.Control[Ignore]
+		}
+		if reach > 0 {
+			end, _ := s.jump(i, int(reach))
+			steps = append(steps, s[i:end]...)
+		}
+	}
+	return steps
+}
+
+// restore brings back the lines that Guard saved as comments. Where the admin
+// has since edited what stood in for them, that edit is kept instead.
+func restore(d *draft.Draft, file, text string) (string, error) {
+	e := newEditor(text)
+	saved := make([]string, len(e.was)) // blank but for the saved lines, so that numbers agree
+	for i, line := range e.was {
+		if rest, ok := strings.CutPrefix(line, savedPrefix); ok {
+			saved[i], e.now[i] = rest, nil
+		}
+	}
+	savedText := strings.Join(saved, "\n")
+	originals, live := Parse(file, savedText), Parse(file, text)
+	standIn := func(want string, from int) int {
+		return slices.IndexFunc(live, func(l Line) bool { return l.First >= from && e.was[l.First] == want })
+	}
+
+	i := slices.IndexFunc(live, func(l Line) bool { return l.Target == movedFile(file) })
+	if i < 0 {
+		for _, l := range originals {
+			if i := standIn(asSubstack(l), l.Last); i >= 0 {
+				e.replace(live[i], saved[l.First:l.Last+1]...)
+			}
+		}
+		return e.String(), nil
+	}
+
+	now, err := d.Read(movedFile(file))
+	if err != nil {
+		return "", err
+	}
+	was := ""
+	for _, l := range originals {
+		was += strings.Join(saved[l.First:l.Last+1], "\n") + "\n"
+	}
+	if body := strings.TrimPrefix(now.Text, movedHeader(file)); now.Exists && body != was {
+		e.replace(live[i], strings.TrimSuffix(body, "\n"))
+	} else {
+		e.replace(live[i])
+		for _, l := range originals {
+			e.replace(l, saved[l.First:l.Last+1]...)
+		}
+	}
+	return e.String(), d.Set(movedFile(file), draft.Content{})
+}
