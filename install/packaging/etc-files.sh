@@ -26,3 +26,4 @@ file() {
 file 644 "$here/etc/pam-service" /etc/pam.d/keyprint
 file 755 "$here/etc/account-hook" /etc/shadow-maint/useradd-pre.d/keyprint
 file 755 "$here/etc/account-hook" /etc/shadow-maint/userdel-post.d/keyprint
+file 644 "$here/../../config/config.toml" /etc/keyprint/config.toml

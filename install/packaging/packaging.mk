@@ -1,19 +1,88 @@
-# Everything that is installed besides the programs and the module.
-# Included by the top Makefile, which sets PREFIX.
+# Everything that is installed besides the programs and the module, and the
+# packages and the container. Included by the top Makefile.
 
 PACKAGING := install/packaging
+NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.47.0
+
+# The changelog's first heading is "## VERSION (DATE)".
+RELEASE := $(shell sed -n '/^\#\# /{s/[\#()]//g;p;q;}' CHANGELOG.md)
+VERSION = $(word 1,$(RELEASE))
+DIST ?= dist
+$(BUILD)/keyprint: GOBUILD += -ldflags=-X=main.version=$(VERSION)
+$(BUILD)/keyprint: CHANGELOG.md
 
 # The shared password stack: Debian and SUSE have common-auth, Fedora and Arch
 # system-auth.
 AUTH_STACK ?= $(if $(wildcard /etc/pam.d/common-auth /usr/lib/pam.d/common-auth),common-auth,system-auth)
+ZSH_FUNCTIONS ?= site-functions
 
-.PHONY: install-data uninstall-data
+ENGINE ?= podman
+BASE ?= debian:12
+IMAGE ?= keyprint
 
-install-data:
+.PHONY: packages deb rpm package-programs container container-image
+
+SHARE = $(DESTDIR)$(PREFIX)/share
+BASH_COMPLETION = $(SHARE)/bash-completion/completions/keyprint
+ZSH_COMPLETION = $(SHARE)/zsh/$(ZSH_FUNCTIONS)/_keyprint
+FISH_COMPLETION = $(SHARE)/fish/vendor_completions.d/keyprint.fish
+
+# keyprint prints its own man page and completions, so they cannot drift from it.
+COMPLETIONS = $(addprefix $(BUILD)/share/keyprint.,bash zsh fish)
+GENERATED = $(BUILD)/share/keyprint.8 $(COMPLETIONS)
+build: $(GENERATED)
+
+$(BUILD)/share/keyprint.8: $(BUILD)/keyprint
+	@mkdir -p $(@D)
+	$< manual > $@
+
+$(COMPLETIONS): $(BUILD)/share/keyprint.%: $(BUILD)/keyprint
+	@mkdir -p $(@D)
+	$< completion $* > $@
+
+install-data: $(GENERATED)
 	$(PACKAGING)/etc-files.sh install "$(DESTDIR)" "$(PREFIX)" $(AUTH_STACK)
 	install -d -m 700 "$(DESTDIR)/var/lib/keyprint"
+	install -D -m 644 -t "$(SHARE)/man/man1" $(PACKAGING)/man/keyprint-ssh.1
+	install -D -m 644 -t "$(SHARE)/man/man5" $(PACKAGING)/man/keyprint-config.5
+	install -D -m 644 -t "$(SHARE)/man/man8" $(PACKAGING)/man/pam_keyprint.8 $(BUILD)/share/keyprint.8
+	install -D -m 644 -t "$(SHARE)/doc/keyprint" $(wildcard docs/*.md)
+	install -D -m 644 -t "$(SHARE)/keyprint" $(PACKAGING)/selinux/keyprint.cil
+	install -D -m 644 $(BUILD)/share/keyprint.bash "$(BASH_COMPLETION)"
+	install -D -m 644 $(BUILD)/share/keyprint.zsh "$(ZSH_COMPLETION)"
+	install -D -m 644 $(BUILD)/share/keyprint.fish "$(FISH_COMPLETION)"
 
 # Profiles stay, so that a later install finds them.
 uninstall-data:
 	$(PACKAGING)/etc-files.sh uninstall "$(DESTDIR)" "$(PREFIX)" $(AUTH_STACK)
-	find "$(DESTDIR)/var/lib" -maxdepth 1 -name keyprint -empty -delete
+	rm -f "$(SHARE)/man/man1/keyprint-ssh.1" "$(SHARE)/man/man5/keyprint-config.5" \
+		"$(SHARE)/man/man8/pam_keyprint.8" "$(SHARE)/man/man8/keyprint.8" \
+		"$(BASH_COMPLETION)" "$(ZSH_COMPLETION)" "$(FISH_COMPLETION)"
+	rm -rf "$(SHARE)/doc/keyprint" "$(SHARE)/keyprint"
+	for dir in /etc/keyprint /var/lib/keyprint; do rm -df "$(DESTDIR)$$dir" 2>/dev/null || :; done
+
+# Packages hold what `make install` installs. They are built apart from
+# $(BUILD), whose module looks for the worker under another PREFIX.
+STAGE = $(BUILD)/packages
+
+packages: deb rpm
+
+deb: LAYOUT = PAMDIR=/usr/lib/$(shell uname -m)-linux-gnu/security AUTH_STACK=common-auth ZSH_FUNCTIONS=vendor-completions
+rpm: LAYOUT = PAMDIR=/usr/lib64/security AUTH_STACK=system-auth
+deb rpm: package-programs
+	rm -rf $(STAGE)/$@
+	$(MAKE) install BUILD=$(STAGE) PREFIX=/usr DESTDIR=$(STAGE)/$@/root $(LAYOUT)
+	GO=$(GO) NFPM=$(NFPM) $(PACKAGING)/package.sh $@ $(STAGE)/$@ "$(DIST)" $(RELEASE)
+
+package-programs:
+	$(MAKE) build BUILD=$(STAGE) PREFIX=/usr
+
+container-image: deb
+	rm -rf $(STAGE)/container
+	install -D -t $(STAGE)/container $(PACKAGING)/container/*
+	cp "$(DIST)"/keyprint_$(VERSION)-*.deb $(STAGE)/container/keyprint.deb
+	$(ENGINE) build --build-arg BASE=$(BASE) -t $(IMAGE) -f $(PACKAGING)/Containerfile $(STAGE)/container
+
+container: container-image
+	@if [ -t 0 ]; then $(ENGINE) run --rm -it $(IMAGE); \
+	else echo "The image is built. The tour needs a terminal: $(ENGINE) run --rm -it $(IMAGE)"; fi

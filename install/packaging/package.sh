@@ -1,0 +1,59 @@
+#!/bin/sh
+# Turns the tree that `make install` left in STAGE/root into a package in DIST.
+# Run by `make packages`, which sets GO and NFPM.
+#
+# usage: package.sh deb|rpm STAGE DIST VERSION DATE
+set -eu
+
+format=$1 stage=$2 dist=$3 version=$4 date=$5
+here=$(realpath "$(dirname "$0")")
+usr=$stage/root/usr
+doc=$usr/share/doc/keyprint
+
+# Prints the licence files of Go and of every module linked into the programs.
+third_party_licences() {
+	{
+		echo "Go $("$GO" env GOVERSION GOROOT | tr '\n' ' ')"
+		"$GO" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/... | sort -u
+	} | while read -r name release dir; do
+		printf '\n======== %s %s ========\n' "$name" "$release"
+		find "$dir/" -maxdepth 2 -type f \( -ipath "$dir/licen[cs]e*" -o -ipath "$dir/copying*" -o -ipath "$dir/notice*" \) |
+			sort | while read -r file; do
+			printf '\n---- %s ----\n\n' "${file#"$dir"/}"
+			cat "$file"
+		done
+	done
+}
+
+find "$usr/bin" "$usr"/lib* -type f -exec strip --strip-unneeded --remove-section=.comment {} +
+third_party_licences >"$doc/third-party-licences"
+cp CHANGELOG.md "$doc/changelog"
+gzip -9n "$usr"/share/man/man?/* "$doc/changelog"
+
+case $format in
+deb)
+	printf '\nThe programs include Go modules whose terms are in\n/usr/share/doc/keyprint/third-party-licences.\n' | cat LICENSE - >"$doc/copyright"
+	install -D -m 644 "$here/deb/lintian-overrides" "$usr/share/lintian/overrides/keyprint"
+	;;
+rpm)
+	cp LICENSE "$stage"
+	# rpm-based distributions expect shared objects to be executable.
+	chmod 755 "$usr/lib64/security/pam_keyprint.so"
+	;;
+esac
+chmod -R u=rwX,go=rX "$usr"
+
+cat >"$stage/changelog.yaml" <<EOF
+- semver: $version-1
+  date: ${date}T00:00:00Z
+  packager: The keyprint authors <keyprint@example.org>
+  deb: {urgency: medium, distributions: [stable]}
+  changes: [note: Release $version. See /usr/share/doc/keyprint/changelog.gz.]
+EOF
+
+mkdir -p "$dist"
+dist=$(realpath "$dist")
+cp -R "$here/deb" "$here/rpm" "$stage"
+cd "$stage"
+VERSION=$version ARCH=$("$GO" env GOARCH) SOURCE_DATE_EPOCH=$(date -u -d "$date" +%s) \
+	"$GO" run "$NFPM" package --config "$here/nfpm.yaml" --packager "$format" --target "$dist"
