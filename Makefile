@@ -19,7 +19,7 @@ PROGRAMS = $(patsubst cmd/%,$(BUILD)/%,$(wildcard cmd/*))
 SOURCES := Makefile go.mod go.sum $(shell find $(wildcard capture cmd config install internal pam scorer) \
 	\( -name testdata -o -name e2e -o -name rig \) -prune -o -type f ! -name '*_test.go' -print)
 
-.PHONY: build install uninstall install-data uninstall-data lint bench clean FORCE
+.PHONY: build install uninstall rig demo try test test-slow bench lint clean FORCE
 .DELETE_ON_ERROR:
 
 build: $(PROGRAMS) $(BUILD)/pam_keyprint.so
@@ -57,15 +57,59 @@ endif
 	rm -df "$(DESTDIR)$(dir $(WORKER))"
 	$(MAKE) uninstall-data
 
-lint:
-	$(GO) vet -tags slow ./...
-	golangci-lint run
-	$(CC) -fsyntax-only -Werror $(CFLAGS) $(MODULE_CFLAGS) pam/module/*.c
+# Debian packages, which the targets below install if they are missing.
+NEED = internal/rig/need.sh
+BUILD_PACKAGES = gcc libc6-dev libpam0g-dev pkg-config
+RIG_PACKAGES = debian-archive-keyring gpg mmdebstrap mount
+TEST_PACKAGES = binutils git
+SLOW_PACKAGES = checkpolicy cpio e2fsprogs kitty libegl1 libgl1 libgl1-mesa-dri libglx-mesa0 lintian mandoc \
+	podman qemu-system-x86 rpm rpmlint runc screen semodule-utils tmux x11-xkb-utils xdotool xterm xvfb
 
-bench:
-	$(GO) run ./internal/bench
+# Throwaway systems need root. Root borrows the caller's Go and its modules.
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo -H env PATH="$$PATH" GOMODCACHE="$$($(GO) env GOMODCACHE)" \
+	CI="$$CI" KEYPRINT_DATA="$$KEYPRINT_DATA")
+# Replayed typing mostly sleeps, so many tests fit on a core.
+GOTEST = $(AS_ROOT) $(GO) test -parallel 12 -timeout 20m $(TESTFLAGS)
+SLOW_FILES = $(shell grep -rl --include='*_test.go' '^//go:build slow' .)
+SLOW_TESTS = $(shell sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' $(SLOW_FILES) </dev/null | paste -sd'|')
+
+# Building first, as the caller, keeps root's files out of the source tree.
+rig:
+	@$(NEED) $(BUILD_PACKAGES) $(RIG_PACKAGES)
+	@echo "Building keyprint."
+	@$(MAKE) -s build PREFIX=/usr/local
+
+demo try: rig
+	@$(GOBUILD) -o $(BUILD)/demo ./internal/rig/demo
+	@$(if $(AS_ROOT),echo "The throwaway system needs root: using sudo.")
+	@$(AS_ROOT) $(BUILD)/demo $@
+
+test: rig
+	@$(NEED) $(TEST_PACKAGES)
+	@$(GO) mod download
+	@test -e "$${KEYPRINT_DATA:-../shared/data}/cmu.csv" || \
+		echo "No typing data, so the tests on real typists will skip: see docs/development.md."
+	$(GOTEST) ./...
+
+test-slow: rig
+	@$(NEED) $(TEST_PACKAGES) $(SLOW_PACKAGES)
+	@$(GO) mod download
+	$(GOTEST) -tags slow -run '^($(SLOW_TESTS))$$' $(sort $(dir $(SLOW_FILES)))
+
+bench: rig
+	$(AS_ROOT) $(GO) run ./internal/bench
+
+LINT_VERSION = v2.15.0
+LINT = $(BUILD)/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+$(LINT):
+	GOBIN="$(abspath $(@D))" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+lint: $(LINT)
+	@$(NEED) $(BUILD_PACKAGES)
+	$(LINT) run
+	for source in pam/module/*.c; do $(CC) -Werror $(CFLAGS) $(MODULE_CFLAGS) -c -o /dev/null $$source || exit; done
 
 clean:
 	rm -rf $(BUILD) dist
 
--include install/packaging/packaging.mk
+include install/packaging/packaging.mk

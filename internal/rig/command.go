@@ -93,10 +93,23 @@ func (s *System) Run(c Cmd) Result {
 // Start is Run without the wait. The command ends with the system at the latest.
 func (s *System) Start(c Cmd) *Process {
 	s.t.Helper()
-	return s.start(c, "")
+	p := s.prepare(c)
+	check(s.t, s.Do(p.start))
+	return p
 }
 
-func (s *System) start(c Cmd, terminal string) *Process {
+// Attach runs a command on this program's own terminal, and returns its [Result.Code].
+func (s *System) Attach(c Cmd) int {
+	s.t.Helper()
+	p := s.prepare(c.WithEnv("TERM=" + os.Getenv("TERM")))
+	p.cmd.SysProcAttr.Setsid = false
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	check(s.t, s.Do(p.start))
+	<-p.done // a person may take any time
+	return p.Wait().Code
+}
+
+func (s *System) prepare(c Cmd) *Process {
 	s.t.Helper()
 	user := s.User(cmp.Or(c.User, "root"))
 	// env searches the system's PATH, and undoes signals that the test's own
@@ -110,33 +123,41 @@ func (s *System) start(c Cmd, terminal string) *Process {
 		Setsid:     true,
 		Credential: &syscall.Credential{Uid: user.UID, Gid: user.GID, Groups: user.Groups},
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.Stdin), &p.stdout, &p.stderr
+	if c.Stdin != "" {
+		cmd.Stdin = strings.NewReader(c.Stdin)
+	}
+	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
 	cmd.WaitDelay = 5 * time.Second // a daemon may keep the pipes open
-	check(s.t, s.Do(func() error {
-		if terminal == "" {
-			return cmd.Start()
-		}
-		tty, err := os.OpenFile(terminal, os.O_RDWR|syscall.O_NOCTTY, 0)
-		if err != nil {
-			return err
-		}
-		defer tty.Close()
-		if err := tty.Chown(int(user.UID), -1); err != nil {
-			return err
-		}
-		tty.Fd() // programs expect a blocking descriptor
-		cmd.Stdout, cmd.Stderr = tty, tty
-		if c.Stdin == "" {
-			cmd.Stdin = tty
-		}
-		cmd.SysProcAttr.Setctty, cmd.SysProcAttr.Ctty = true, 1
-		return cmd.Start()
-	}))
+	return p
+}
+
+// start and startOn must be called inside the system.
+func (p *Process) start() error {
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
 	go func() {
-		_ = cmd.Wait() // Process.Wait reads the status
+		_ = p.cmd.Wait() // Process.Wait reads the status
 		close(p.done)
 	}()
-	return p
+	return nil
+}
+
+func (p *Process) startOn(terminal string) error {
+	tty, err := os.OpenFile(terminal, os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return err
+	}
+	defer tty.Close()
+	if err := tty.Chown(int(p.cmd.SysProcAttr.Credential.Uid), -1); err != nil {
+		return err
+	}
+	p.cmd.Stdout, p.cmd.Stderr = tty, tty
+	if p.cmd.Stdin == nil {
+		p.cmd.Stdin = tty
+	}
+	p.cmd.SysProcAttr.Setctty, p.cmd.SysProcAttr.Ctty = true, 1
+	return p.start()
 }
 
 // Wait waits for the command to end.

@@ -19,6 +19,7 @@ type stream struct {
 
 	mu      sync.Mutex
 	data    []byte
+	mirror  io.Writer
 	changed chan struct{} // closed and replaced when data grows
 }
 
@@ -27,7 +28,7 @@ func follow(src source, receive func([]byte) []byte) (*stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{source: src, raw: raw, receive: receive, changed: make(chan struct{})}
+	s := &stream{source: src, raw: raw, receive: receive, mirror: io.Discard, changed: make(chan struct{})}
 	go func() {
 		_ = raw.Read(func(fd uintptr) bool { s.drain(fd); return false }) // until close
 	}()
@@ -44,6 +45,7 @@ func (s *stream) drain(fd uintptr) {
 			return
 		}
 		s.data = append(s.data, s.receive(buf[:n])...)
+		_, _ = s.mirror.Write(buf[:n]) // only for show
 		close(s.changed)
 		s.changed = make(chan struct{})
 	}

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -92,7 +93,8 @@ func (t *Terminal) Start(c Cmd) *Terminal {
 		t.Wait()
 	}
 	t.seen = len(t.Text())
-	t.Process = t.sys.start(c, t.Path)
+	t.Process = t.sys.prepare(c)
+	check(t.sys.t, t.sys.Do(func() error { return t.Process.startOn(t.Path) }))
 	return t
 }
 
@@ -104,6 +106,14 @@ func (t *Terminal) Wait() int {
 
 // HangUp closes the terminal, as when its window is closed.
 func (t *Terminal) HangUp() { t.output.close() }
+
+// Mirror copies to w all that the terminal is sent from now on.
+func (t *Terminal) Mirror(w io.Writer) *Terminal {
+	t.output.mu.Lock()
+	defer t.output.mu.Unlock()
+	t.output.mirror = w
+	return t
+}
 
 // Raw returns every byte that the terminal has been sent.
 func (t *Terminal) Raw() string {
