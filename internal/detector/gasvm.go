@@ -70,18 +70,19 @@ func rankedAbove(a, b []float64) float64 {
 	return float64(pairs) / float64(max(len(a)*len(b), 1))
 }
 
-// impostor makes another typist out of one of the owner's typings, by changing
-// its tempo, its touch and then each time in it.
+// impostor makes another typist out of one of the owner's typings: its times are
+// dealt to other keys, at another tempo, with another touch and some noise.
 func impostor(rng *rand.Rand, typings []scorer.Typing) scorer.Typing {
 	factor := func(spread float64) float64 { return math.Exp(spread * rng.NormFloat64()) }
-	t := slices.Clone(typings[rng.IntN(len(typings))])
+	source := typings[rng.IntN(len(typings))]
 	tempo, touch := factor(0.3), factor(0.2)
-	for i, key := range t {
-		if key.Interval != scorer.Unknown {
-			t[i].Interval = time.Duration(float64(key.Interval) * tempo * factor(0.4))
+	t := slices.Clone(source)
+	for i := range t {
+		if i > 0 {
+			t[i].Interval = time.Duration(float64(source[1+rng.IntN(len(t)-1)].Interval) * tempo * factor(0.2))
 		}
-		if key.Hold != scorer.Unknown {
-			t[i].Hold = time.Duration(float64(key.Hold) * touch * factor(0.2))
+		if hasHolds(source) {
+			t[i].Hold = time.Duration(float64(source[rng.IntN(len(t))].Hold) * touch * factor(0.1))
 		}
 	}
 	return t

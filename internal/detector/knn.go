@@ -19,47 +19,47 @@ const (
 // whose weights are fitted afresh for each test vector. docs/evaluation.md says
 // how the steps that the paper leaves open are read.
 func knnRegression(rows []vector) func(vector) float64 {
-	scale := scaler(rows, absoluteDeviation)
+	unit := perFeature(rows, absoluteDeviation)
+	scale := func(v vector) vector { return floats.DivTo(make(vector, len(v)), v, unit) }
+	rows = each(rows, scale)
 	centre := perFeature(rows, mean)
-	type neighbour struct {
-		x           vector
-		y, distance float64
-	}
-	neighbours := each(rows, func(x vector) neighbour { return neighbour{x: x, y: cosine(x, centre)} })
-	fewest := min(fewestNeighbours, len(rows))
-	most := max(len(rows)/2, fewest)
-
 	return func(v vector) float64 {
-		nearest := slices.Clone(neighbours)
-		for i := range nearest {
-			nearest[i].distance = floats.Distance(v, nearest[i].x, 1)
-		}
-		slices.SortFunc(nearest, func(a, b neighbour) int { return cmp.Compare(a.distance, b.distance) })
-
-		// Algorithm 1: keep the errors of the k that predicts best. Each k adds
-		// one point to the lines of the k before it.
-		actual := cosine(v, centre)
-		lines := make([]line, len(v))
-		errs, best, least := make(vector, len(v)), make(vector, len(v)), math.Inf(1)
-		for i, n := range nearest[:most] {
-			for j := range lines {
-				lines[j].add(n.x[j]-v[j], n.y-actual)
-				miss := lines[j].intercept()
-				errs[j] = miss * miss
-			}
-			if total := floats.Sum(errs); i+1 >= fewest && total < least {
-				least = total
-				copy(best, errs)
-			}
-		}
-
-		z := scale(v)
+		v = scale(v)
 		score := 0.0
-		for j, w := range inverseErrorWeights(best) {
-			score += w * math.Abs(z[j])
+		for j, w := range inverseErrorWeights(leastErrors(rows, v)) {
+			score += w * math.Abs(v[j]-centre[j])
 		}
 		return score
 	}
+}
+
+// leastErrors is Algorithm 1. For each k, a line for each feature relates it to
+// the cosine similarity between v and its k nearest rows, and predicts v's own
+// value at a similarity of 1. The squared errors of the best k are returned.
+func leastErrors(rows []vector, v vector) vector {
+	type neighbour struct {
+		row      vector
+		distance float64
+	}
+	nearest := each(rows, func(row vector) neighbour { return neighbour{row, floats.Distance(v, row, 1)} })
+	slices.SortStableFunc(nearest, func(a, b neighbour) int { return cmp.Compare(a.distance, b.distance) })
+	fewest := min(fewestNeighbours, len(rows))
+
+	lines := make([]line, len(v))
+	errs, best, least := make(vector, len(v)), make(vector, len(v)), math.Inf(1)
+	for i, n := range nearest[:max(len(rows)/2, fewest)] {
+		similarity := cosine(n.row, v)
+		for j := range lines {
+			lines[j].add(similarity-1, n.row[j]-v[j])
+			miss := lines[j].intercept()
+			errs[j] = miss * miss
+		}
+		if total := floats.Sum(errs); i+1 >= fewest && total < least {
+			least = total
+			copy(best, errs)
+		}
+	}
+	return best
 }
 
 // inverseErrorWeights is the end of Algorithm 2. The weights sum to one, so that
@@ -72,7 +72,7 @@ func inverseErrorWeights(errs vector) vector {
 }
 
 func cosine(a, b vector) float64 {
-	norms := floats.Norm(a, 2) * floats.Norm(b, 2)
+	norms := math.Sqrt(floats.Dot(a, a) * floats.Dot(b, b))
 	if norms == 0 {
 		return 0
 	}

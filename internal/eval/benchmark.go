@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	benchmarkTypings = 10 // the fewest that a subject needs to take part
-	impostorTypings  = 5  // taken from the start of each other subject
+	benchmarkTypings = 10  // the fewest that a subject needs to take part
+	impostorTypings  = 5   // taken from the start of each other subject
+	sampledScores    = 500 // kept of a kind, or memory would grow as subjects squared
 )
 
 // Trainer learns one subject's typings, oldest first, and returns the function
@@ -35,6 +36,8 @@ type BenchmarkSubject struct {
 	Name         string  `json:"subject"`
 	EER          float64 `json:"eer"`
 	FRRAtZeroFAR float64 `json:"frr_at_zero_far"`
+	// Sample is for plots. The rates above come from all of the scores.
+	Sample Scores `json:"-"`
 }
 
 // Benchmark runs the protocol of Killourhy and Maxion. Each subject's first half
@@ -48,8 +51,14 @@ func Benchmark(subjects []dataset.Subject, train Trainer, progress Progress) (Be
 	}
 	r := BenchmarkResult{Subjects: len(subjects)}
 	r.PerSubject = eachSubject(len(subjects), progress, func(i int) BenchmarkSubject {
-		curve := scoreSubject(subjects, i, train).Curve()
-		return BenchmarkSubject{Name: subjects[i].Name, EER: equalError(curve), FRRAtZeroFAR: frrAtZeroFAR(curve)}
+		scores := scoreSubject(subjects, i, train)
+		curve := scores.Curve()
+		return BenchmarkSubject{
+			Name:         subjects[i].Name,
+			EER:          curve.EER(),
+			FRRAtZeroFAR: curve.frrAtZeroFAR(),
+			Sample:       Scores{Genuine: thin(scores.Genuine), Impostor: thin(scores.Impostor)},
+		}
 	})
 	eers := make([]float64, r.Subjects)
 	for i, s := range r.PerSubject {
@@ -78,4 +87,13 @@ func scoreSubject(subjects []dataset.Subject, owner int, train Trainer) Scores {
 	slices.Sort(s.Genuine)
 	slices.Sort(s.Impostor)
 	return s
+}
+
+// thin returns evenly spaced quantiles of sorted scores.
+func thin(sorted []float64) []float64 {
+	out := make([]float64, min(len(sorted), sampledScores))
+	for i := range out {
+		out[i] = sorted[(2*i+1)*len(sorted)/(2*len(out))]
+	}
+	return out
 }
