@@ -1,0 +1,116 @@
+// Package sshclient is keyprint-ssh. It becomes the stock ssh, which then
+// starts it again as its askpass program for each question.
+package sshclient
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+const (
+	terminalPath = "/dev/tty"
+
+	envAskpass = "SSH_ASKPASS"
+	envRequire = "SSH_ASKPASS_REQUIRE"
+	// saved, before either name, holds the value that the user had.
+	saved = "KEYPRINT_"
+)
+
+// IsPrompt reports whether args are ssh's call of an askpass program, and not
+// arguments for ssh. A server's text is never taken for a destination: since
+// OpenSSH 8.5 it starts with "(user@host) ".
+func IsPrompt(args []string) bool {
+	if len(args) != 1 {
+		return false
+	}
+	if _, underExec := os.LookupEnv(saved + envAskpass); underExec {
+		return true
+	}
+	host := args[0][strings.LastIndexByte(args[0], '@')+1:] // a user's name may have spaces
+	return strings.HasPrefix(args[0], "(") || strings.ContainsAny(host, " \n")
+}
+
+// Exec replaces this process with ssh, so that signals, descriptors and the
+// exit status are ssh's own. It returns only if that fails.
+func Exec(args []string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	ssh, ok := findOther("ssh")
+	if !ok {
+		return errors.New("there is no ssh in PATH; install the OpenSSH client")
+	}
+	// With no terminal there is nothing to time, and ssh is left to itself.
+	if tty, err := os.Open(terminalPath); err == nil {
+		if err := errors.Join(tty.Close(), becomeAskpass(self)); err != nil {
+			return err
+		}
+	}
+	return run(ssh, args...)
+}
+
+func becomeAskpass(self string) error {
+	var errs []error
+	for _, v := range [][2]string{{envAskpass, self}, {envRequire, "force"}} {
+		// A ProxyCommand may run keyprint-ssh inside itself.
+		if _, done := os.LookupEnv(saved + v[0]); !done {
+			errs = append(errs, os.Setenv(saved+v[0], os.Getenv(v[0])))
+		}
+		errs = append(errs, os.Setenv(v[0], v[1]))
+	}
+	return errors.Join(errs...)
+}
+
+// usualAskpass returns the askpass program that plain ssh would be allowed to
+// use, or "", and whether it would prefer that to the terminal.
+func usualAskpass() (program string, preferred bool) {
+	require := strings.ToLower(os.Getenv(saved + envRequire))
+	display := os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
+	if require == "never" || (require != "force" && !display) {
+		return "", false
+	}
+	name := os.Getenv(saved + envAskpass)
+	if name == "" {
+		name = "ssh-askpass"
+	}
+	program, ok := findOther(name)
+	return program, ok && (require == "force" || require == "prefer")
+}
+
+// findOther is exec.LookPath that passes over this program, which may be
+// installed under the name of the one it stands in for.
+func findOther(name string) (string, bool) {
+	candidates := []string{name}
+	if !strings.Contains(name, "/") {
+		candidates = nil
+		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+			if filepath.IsAbs(dir) {
+				candidates = append(candidates, filepath.Join(dir, name))
+			}
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil && !isSelf(path) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func isSelf(path string) bool {
+	self, _ := os.Executable() // on failure, so does Stat
+	a, errA := os.Stat(self)
+	b, errB := os.Stat(path)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+func run(program string, args ...string) error {
+	err := syscall.Exec(program, append([]string{program}, args...), os.Environ())
+	return fmt.Errorf("run %s: %w", program, err)
+}
