@@ -1,0 +1,108 @@
+// Package gate is the ForceCommand that times a password on an SSH session's
+// terminal before the shell or command starts.
+//
+// It runs as the user, so it can neither read a profile nor be trusted with a
+// verdict. It asks the system's su to authenticate the user to themselves: su
+// is root, and its stack is guarded.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"keyprint/install"
+)
+
+const (
+	su = "/bin/su"
+	// tries is sshd's default too. su makes one try, and tries on one terminal
+	// are one login: a pass forgives the refusals before it.
+	tries = 6
+	// patience leaves time for a recovery code and the typings after a password change.
+	patience = 5 * time.Minute
+)
+
+// quiet keeps the user's shell from reading start-up files before the verdict.
+// sshd's config sets the same for the shell that starts the gate.
+var quiet = []string{"SHLVL=1", "ZDOTDIR=/nonexistent"}
+
+// Run replaces the process with the session that the client asked for, once su
+// has passed the user. It returns only to refuse.
+func Run() error {
+	if os.Getuid() == 0 {
+		return errors.New("the gate cannot check root, whom su asks for nothing; take root out of the gated group")
+	}
+	if !term.IsTerminal(syscall.Stdin) {
+		return errors.New("this account must type its password on a terminal: use ssh -t; scp, sftp, rsync and git cannot")
+	}
+	services, err := install.Services()
+	if err != nil {
+		return fmt.Errorf("cannot tell whether su is guarded; ask an administrator to run `keyprint doctor`: %w", err)
+	}
+	if !slices.ContainsFunc(services, guardsSu) {
+		return errors.New("the gate is closed because su is not guarded; ask an administrator to run `keyprint doctor`")
+	}
+	me, err := user.Current()
+	if err != nil {
+		return err
+	}
+	if err := authenticate(me.Username); err != nil {
+		return err
+	}
+	shell := os.Getenv("SHELL")
+	argv, env := session(shell, os.Environ())
+	return fmt.Errorf("run %s: %w", shell, syscall.Exec(shell, argv, env))
+}
+
+func guardsSu(s install.Service) bool { return s.Name == "su" && s.Guarded && s.Problem == "" }
+
+// authenticate returns nil only if su ran a command, which it does after its
+// whole stack has passed. su gives only the verdict, so that the session keeps
+// the environment, limits and security context that sshd gave it.
+func authenticate(name string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for range tries {
+		cmd := exec.CommandContext(ctx, su, "-c", "true", "--", name)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		cmd.Env = append([]string{"TERM=" + os.Getenv("TERM")}, quiet...)
+		err := cmd.Run()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return fmt.Errorf("no password passed within %v; connect again", patience)
+		case cmd.ProcessState.ExitCode() != 1: // not a refusal: a signal, or su did not start
+			return fmt.Errorf("%s: %w", su, err)
+		}
+	}
+	return errors.New("too many authentication failures")
+}
+
+// session returns the arguments and environment with which sshd would have
+// started the shell, had there been no gate.
+func session(shell string, environ []string) (argv, env []string) {
+	argv = []string{"-" + filepath.Base(shell)}
+	for _, v := range environ {
+		name, value, _ := strings.Cut(v, "=")
+		switch name {
+		case "SSH_ORIGINAL_COMMAND":
+			argv = []string{filepath.Base(shell), "-c", value}
+		case "SHLVL", "ZDOTDIR":
+		default:
+			env = append(env, v)
+		}
+	}
+	return argv, env
+}
