@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"keyprint/internal/dataset"
+	"keyprint/internal/detector"
+	"keyprint/internal/eval"
+	"keyprint/internal/plot"
+)
+
+type benchmarkRow struct {
+	Detector string `json:"detector"`
+	eval.BenchmarkResult
+	Published float64 `json:"published_cmu_eer,omitempty"`
+}
+
+func (e *evaluation) benchmark(subjects []dataset.Subject, detectors []detector.Detector) error {
+	var rows []benchmarkRow
+	var series []plot.Series
+	for _, d := range detectors {
+		result, err := eval.Benchmark(subjects, d.Train, e.progress.of(d.Name))
+		if err != nil {
+			return err
+		}
+		plotted, err := e.plots.choose(result.PerSubject)
+		if err != nil {
+			return err
+		}
+		series = append(series, plot.Series{Detector: d.Name, Subjects: plotted})
+		if !e.perSubject {
+			result.PerSubject = nil
+		}
+		rows = append(rows, benchmarkRow{d.Name, result, d.Published})
+	}
+	if err := e.printBenchmark(rows); err != nil {
+		return err
+	}
+	return e.plots.draw(e.signal, series)
+}
+
+func (e *evaluation) printBenchmark(rows []benchmarkRow) error {
+	if e.json {
+		return printJSON(struct {
+			evalHeading
+			benchmarkRow
+			Detectors []benchmarkRow `json:"detectors,omitempty"`
+		}{e.heading(), rows[0], several(rows)})
+	}
+	published := slices.ContainsFunc(rows, func(r benchmarkRow) bool { return r.Published > 0 })
+	t := e.newTable(rows[0].Subjects)
+	if published {
+		t.row("detector", "EER", "sd", "FRR at FAR 0", "published EER (CMU set, full signal)")
+	} else {
+		t.row("detector", "EER", "sd", "FRR at FAR 0")
+	}
+	for _, r := range rows {
+		cells := rateCells(r.EER, r.EERSD, r.FRRAtZeroFAR)
+		if r.Published > 0 {
+			cells = append(cells, rateCells(r.Published)...)
+		} else if published {
+			cells = append(cells, "-")
+		}
+		t.row(r.Detector, cells...)
+	}
+	if e.perSubject {
+		for _, r := range rows {
+			fmt.Fprintf(t, "\n%s\n", r.Detector)
+			t.row("subject", "EER", "FRR at FAR 0")
+			for _, s := range r.PerSubject {
+				t.row(s.Name, rateCells(s.EER, s.FRRAtZeroFAR)...)
+			}
+		}
+	}
+	return t.Flush()
+}
