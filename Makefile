@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 MODULE_CFLAGS = -Wall -Wextra -fstack-protector-strong -DKEYPRINT_WORKER=\"$(WORKER)\"
 GOBUILD = $(GO) build -trimpath -buildvcs=false
 
-PROGRAMS = $(patsubst cmd/%,$(BUILD)/%,$(wildcard cmd/*))
+PROGRAMS = $(BUILD)/keyprint $(BUILD)/keyprint-worker $(BUILD)/keyprint-ssh
 # Make, not Go, decides what is stale, so that `sudo make install` needs no Go.
 SOURCES := Makefile go.mod go.sum $(shell find $(wildcard capture cmd config install internal pam scorer) \
 	\( -name testdata -o -name e2e -o -name rig \) -prune -o -type f ! -name '*_test.go' -print)
@@ -41,11 +41,13 @@ $(BUILD)/worker-path: FORCE
 	@mkdir -p $(BUILD)
 	@echo '$(WORKER)' | cmp -s - $@ || echo '$(WORKER)' > $@
 
-# The worker goes in first, so that a module never lacks one.
+# A login during an upgrade must meet whole files, and a module must have a worker.
+replace = install -D -m $(1) $(2) "$(3).new" && mv -f "$(3).new" "$(3)"
 install: build install-data
-	install -D -m 755 $(BUILD)/keyprint-worker "$(DESTDIR)$(WORKER)"
-	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(filter-out %-worker,$(PROGRAMS))
-	install -D -m 644 -t "$(DESTDIR)$(PAMDIR)" $(BUILD)/pam_keyprint.so
+	$(call replace,755,$(BUILD)/keyprint-worker,$(DESTDIR)$(WORKER))
+	$(call replace,644,$(BUILD)/pam_keyprint.so,$(DESTDIR)$(PAMDIR)/pam_keyprint.so)
+	$(call replace,755,$(BUILD)/keyprint,$(DESTDIR)$(BINDIR)/keyprint)
+	$(call replace,755,$(BUILD)/keyprint-ssh,$(DESTDIR)$(BINDIR)/keyprint-ssh)
 
 # A stack that names a missing module refuses everyone, so the stacks go first.
 uninstall:
@@ -62,8 +64,9 @@ NEED = internal/rig/need.sh
 BUILD_PACKAGES = gcc libc6-dev libpam0g-dev pkg-config
 RIG_PACKAGES = debian-archive-keyring gpg mmdebstrap mount
 TEST_PACKAGES = binutils git
-SLOW_PACKAGES = checkpolicy cpio e2fsprogs kitty libegl1 libgl1 libgl1-mesa-dri libglx-mesa0 lintian mandoc \
-	podman qemu-system-x86 rpm rpmlint runc screen semodule-utils tmux x11-xkb-utils xdotool xterm xvfb
+SLOW_PACKAGES = bzip2 e2fsprogs fish kitty libegl1 libgl1 libgl1-mesa-dri libglx-mesa0 libx11-data lintian \
+	mandoc podman policycoreutils qemu-system-x86 rpm rpmlint runc screen secilc setools tmux \
+	x11-xkb-utils xdotool xterm xvfb zsh
 
 # Throwaway systems need root. Root borrows the caller's Go and its modules.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo -H env PATH="$$PATH" GOMODCACHE="$$($(GO) env GOMODCACHE)" \
