@@ -19,6 +19,8 @@ type Comparison struct {
 	Before, After Stack
 	// Waived says whether the admin lets a passed rhythm stand in for a factor.
 	Waived bool
+
+	noExemptions bool // even those who need no password must pass verify
 }
 
 // attempt is one login, followed through both stacks at once. Attempts that are

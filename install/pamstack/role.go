@@ -87,8 +87,16 @@ func (s Stack) TakesPassword() bool {
 }
 
 // NamesKeyprint says whether the stack has any line of keyprint's module.
-func (s Stack) NamesKeyprint() bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return step.role() == keyprint })
+func (s Stack) NamesKeyprint() bool { return s.KeyprintFile() != "" }
+
+// KeyprintFile returns the file that holds the stack's first line of keyprint's module.
+func (s Stack) KeyprintFile() string {
+	for _, step := range s {
+		if step.role() == keyprint {
+			return step.Path
+		}
+	}
+	return ""
 }
 
 // Fallback returns the module, with its arguments, that verify hands over to.

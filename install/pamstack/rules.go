@@ -3,6 +3,7 @@ package pamstack
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Check proves that the new stack is guarded, for every combination of module
@@ -20,6 +21,19 @@ func (s Stack) Check() error {
 	// Whoever wrote a jump over a factor has asked for it.
 	_, err := Comparison{Before: s, After: s, Waived: true}.Check()
 	return err
+}
+
+// Exempts says whether a guarded stack lets anyone but root in without verify,
+// as "sufficient pam_wheel.so trust" does.
+func (s Stack) Exempts() bool {
+	notRoot := slices.Clone(s)
+	for i, step := range notRoot {
+		if step.name() == "rootok" {
+			notRoot[i].Target = "pam_deny.so"
+		}
+	}
+	_, err := Comparison{Before: notRoot, After: notRoot, Waived: true, noExemptions: true}.explore(true)
+	return err != nil
 }
 
 // rhythm is how far keyprint has come with an enforced user.
@@ -125,7 +139,7 @@ func (c Comparison) judge(a attempt) error {
 		return OtherProofError{c.After[a.otherProof-1].Line}
 	case after == Success && before != Success:
 		return errors.New("keyprint lets in an attempt that the other modules fail")
-	case after == Success && a.asked && a.rhythm != accepted:
+	case after == Success && (a.asked || c.noExemptions) && a.rhythm != accepted:
 		return errors.New("an enforced user can get in without passing verify")
 	case before == Success && a.captured && !a.password && (judged || after == Success):
 		return errors.New("keyprint asks for a password where the stack lets someone in without one")

@@ -1,0 +1,74 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"keyprint/install/draft"
+	"keyprint/install/pamstack"
+)
+
+// Scope says what to take keyprint out of.
+type Scope struct {
+	Services []string `json:"services"`
+	Gate     bool     `json:"gate"`
+	All      bool     `json:"-"`
+}
+
+// PlanDisable works out the edits that take keyprint out. It needs no record,
+// module or worker, and no stack that libpam can read.
+func PlanDisable(s Scope) (Plan, error) {
+	d := machine()
+	p, err := planDisable(d, s)
+	p.Changes, p.again = ordered(d), func() (Plan, error) { return PlanDisable(s) }
+	return p, err
+}
+
+func planDisable(d *draft.Draft, s Scope) (Plan, error) {
+	p := Plan{Scope: s}
+	if s.All {
+		p.incomplete = errors.Join(pamstack.UnguardAll(d), removeSSHD(d, promptsFile), removeSSHD(d, gateFile))
+		return p, nil
+	}
+	services, err := withCompanions(d, s.Services)
+	if err != nil {
+		return Plan{}, err
+	}
+	s.Services, s.Gate = services, s.Gate || slices.Contains(services, "sshd")
+	gated := gateReady(d) == nil && len(findSSHD(d, gateFile)) > 0
+	if err := unguard(d, s); err != nil {
+		return Plan{}, err
+	}
+	for _, name := range services {
+		if stack, _ := pamstack.Load(d, name, "auth"); stack.NamesKeyprint() {
+			return Plan{}, fmt.Errorf(`%s gets keyprint's lines from %s; disable that too, or run "keyprint disable --all"`,
+				name, stack.KeyprintFile())
+		}
+	}
+	if gated && !s.Gate && gateReady(d) != nil {
+		return Plan{}, errors.New("the SSH gate relies on su, and would admit no one; add --gate to remove it too")
+	}
+	if gated && s.Gate && gateReady(d) == nil {
+		p.note(`su, which the gate used, stays guarded until "keyprint disable su".`)
+	}
+	return p, nil
+}
+
+func unguard(d *draft.Draft, s Scope) error {
+	var errs []error
+	for _, name := range s.Services {
+		// Editing through a link would reach the services that share its target.
+		if file := path.Join(pamstack.Dir, name); d.Link(file) == "" {
+			errs = append(errs, pamstack.Unguard(d, file))
+		}
+	}
+	if slices.Contains(s.Services, "sshd") {
+		errs = append(errs, removeSSHD(d, promptsFile))
+	}
+	if s.Gate {
+		errs = append(errs, removeSSHD(d, gateFile))
+	}
+	return errors.Join(append(errs, pamstack.Tidy(d))...)
+}

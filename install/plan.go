@@ -1,0 +1,143 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"keyprint/install/draft"
+	"keyprint/install/pamstack"
+)
+
+// Plan is a set of edits that has not been made yet.
+type Plan struct {
+	Scope   Scope
+	Changes []draft.Change
+	// Notes are consequences that the admin should read first.
+	Notes []string
+	// Attempts counts the logins that libpam ran to prove the new stacks.
+	Attempts int
+
+	again      func() (Plan, error) // plans afresh
+	incomplete error                // what could not be planned
+}
+
+func (p *Plan) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// ordered returns d's changes so that, wherever a crash stops them, no stack
+// includes a missing file.
+func ordered(d *draft.Draft) []draft.Change {
+	turn := func(c draft.Change) int {
+		switch {
+		case !pamstack.IsSupport(c.Path):
+			return 1
+		case c.After.Exists:
+			return 0
+		}
+		return 2
+	}
+	return slices.SortedStableFunc(slices.Values(d.Changes()), func(a, b draft.Change) int { return turn(a) - turn(b) })
+}
+
+// Enable makes all the edits or none. With a positive revertAfter, they are
+// undone after that time unless Confirm is called. It returns what the admin
+// should know.
+func (p Plan) Enable(revertAfter time.Duration) (notes []string, err error) {
+	err = p.ifCurrent(func() error {
+		if waiting, err := Pending(); waiting != nil || err != nil {
+			return errors.Join(err, errors.New(`an earlier change is on trial; run "keyprint confirm" or "keyprint revert" first`))
+		}
+		if revertAfter > 0 {
+			// The way back is in place before anything can go wrong.
+			note, err := startTrial(Trial{Deadline: time.Now().Add(revertAfter), Scope: p.Scope, Changes: p.Changes})
+			if err != nil {
+				return errors.Join(err, endTrial())
+			}
+			notes = append(notes, note)
+		}
+		if err := applyAll(p.Changes); err != nil {
+			return errors.Join(err, endTrial())
+		}
+		notes = append(reloadSSHD(p.Changes), notes...)
+		return nil
+	})
+	return notes, err
+}
+
+func applyAll(changes []draft.Change) error {
+	var err error
+	done := 0
+	for ; done < len(changes) && err == nil; done++ {
+		err = changes[done].Apply("/")
+	}
+	if err == nil {
+		done, err = len(changes)+1, testSSHD(changes)
+	}
+	if err == nil {
+		return nil
+	}
+	for _, c := range slices.Backward(changes[:done-1]) {
+		if stuck := c.Reversed().Apply("/"); stuck != nil {
+			return fmt.Errorf(`%w; undoing failed too (%w): run "keyprint disable --all"`, err, stuck)
+		}
+	}
+	return fmt.Errorf("%w; nothing was changed", err)
+}
+
+// Disable makes as many of the edits as it can, and returns what the admin should know.
+func (p Plan) Disable() (notes []string, err error) {
+	err = p.ifCurrent(func() error {
+		failed := errors.Join(p.incomplete, applyEach(p.Changes))
+		notes = reloadSSHD(p.Changes)
+		if trial, _ := Pending(); failed == nil && (p.Scope.All || trial != nil && trial.undone()) {
+			return endTrial()
+		}
+		return failed
+	})
+	return notes, err
+}
+
+func applyEach(changes []draft.Change) error {
+	var err error
+	for _, c := range changes {
+		// A stack that could not be rewritten still needs the files that it includes.
+		if err == nil || !pamstack.IsSupport(c.Path) {
+			err = errors.Join(err, c.Apply("/"))
+		}
+	}
+	return err
+}
+
+// ifCurrent runs apply unless the machine has changed while the admin read the plan.
+func (p Plan) ifCurrent(apply func() error) error {
+	return exclusively(func() error {
+		fresh, err := p.again()
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(fresh.Changes, p.Changes) {
+			return errors.New("the files were edited meanwhile, so nothing was changed; run the command again")
+		}
+		return apply()
+	})
+}
+
+// exclusively keeps two keyprint commands from editing at once. Only root can
+// open the lock, so no user can hold up a revert.
+func exclusively(edit func() error) error {
+	lock, err := os.OpenFile("/run/keyprint-install.lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	return edit()
+}

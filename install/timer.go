@@ -1,0 +1,81 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"syscall"
+	"time"
+
+	"keyprint/install/draft"
+)
+
+const (
+	unitName = "keyprint-revert.service"
+	unitFile = "/etc/systemd/system/" + unitName
+	unitLink = "/etc/systemd/system/multi-user.target.wants/" + unitName
+)
+
+const unit = `# Written by "keyprint enable --revert-after"; removed when the trial ends.
+[Unit]
+Description=Undo keyprint enable unless it is confirmed
+
+[Service]
+Type=exec
+ExecStart=%q revert --wait
+Restart=on-failure
+RestartSec=10
+`
+
+// startTimer starts "keyprint revert --wait" outside the admin's session, and
+// says what a reboot does to it.
+func startTimer() (overReboot string, err error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	// logind can kill all that a session leaves behind, so under systemd only a unit is safe.
+	if _, err := os.Stat("/run/systemd/system"); err == nil {
+		return "The deadline holds over a reboot.", startUnit(program)
+	}
+	cmd := exec.Command(program, "revert", "--wait")
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	return `Without systemd, a reboot stops the timer: the change then stays until you run "keyprint revert".`,
+		cmd.Process.Release()
+}
+
+func startUnit(program string) error {
+	err := errors.Join(
+		os.MkdirAll(path.Dir(unitLink), 0o755),
+		removeIfThere(unitLink),
+		draft.Replace(unitFile, fmt.Sprintf(unit, program), 0o644),
+		os.Symlink(unitFile, unitLink))
+	if err != nil {
+		return err
+	}
+	if err := command("systemctl", "daemon-reload"); err != nil {
+		return err
+	}
+	return command("systemctl", "restart", unitName)
+}
+
+func removeTimer() error { return removeIfThere(unitLink, unitFile) }
+
+// DefaultRevertAfter is the trial period when the admin names none. SELinux can
+// deny a confined login what no proof run from root's shell shows.
+func DefaultRevertAfter() time.Duration {
+	if selinuxEnforcing() {
+		return 10 * time.Minute
+	}
+	return 0
+}
+
+func selinuxEnforcing() bool {
+	mode, _ := os.ReadFile("/sys/fs/selinux/enforce")
+	return string(mode) == "1"
+}

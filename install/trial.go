@@ -1,0 +1,144 @@
+package install
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"keyprint/install/draft"
+	"keyprint/install/pamstack"
+)
+
+const trialFile = "/var/lib/keyprint/install/trial.json"
+
+// ErrNoTrial means that no change waits for confirmation.
+var ErrNoTrial = errors.New(`no change is on trial; "keyprint doctor" shows what is guarded`)
+
+// Trial is an enable that is undone unless it is confirmed in time.
+type Trial struct {
+	Deadline time.Time      `json:"deadline"`
+	Scope    Scope          `json:"scope"`
+	Changes  []draft.Change `json:"changes"`
+}
+
+// Pending returns the trial that is under way, or nil.
+func Pending() (*Trial, error) {
+	data, err := os.ReadFile(trialFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var t Trial
+	if err == nil {
+		err = json.Unmarshal(data, &t)
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`cannot read %s: %w; run "keyprint confirm" to drop it`, trialFile, err)
+	}
+	return &t, nil
+}
+
+// startTrial records the trial, starts its timer, and says what to do next.
+func startTrial(t Trial) (string, error) {
+	data, err := json.Marshal(t)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(path.Dir(trialFile), 0o700); err != nil {
+		return "", err
+	}
+	if err := draft.Replace(trialFile, string(data), 0o600); err != nil {
+		return "", err
+	}
+	overReboot, err := startTimer()
+	return fmt.Sprintf(`This is undone at %s, even if you log out, unless you run "keyprint confirm". `+
+		"First try a new login. %s", t.Deadline.Format("15:04:05 MST"), overReboot), err
+}
+
+// endTrial forgets the trial. Its timer notices, and exits.
+func endTrial() error {
+	return errors.Join(removeIfThere(trialFile, path.Dir(trialFile)), removeTimer())
+}
+
+func removeIfThere(files ...string) error {
+	for _, file := range files {
+		// Asking first spares a read-only /var an error.
+		if _, err := os.Lstat(file); err == nil {
+			if err := os.RemoveAll(file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Confirm keeps the change that is on trial.
+func Confirm() error {
+	return exclusively(func() error {
+		if t, err := Pending(); t == nil && err == nil {
+			return ErrNoTrial
+		}
+		return endTrial()
+	})
+}
+
+// Revert undoes the change that is on trial, and returns what the admin should
+// know. With wait, it does so at the deadline, unless the trial ends first.
+func Revert(wait bool) (notes []string, err error) {
+	t, err := Pending()
+	if t == nil {
+		return nil, errors.Join(err, ErrNoTrial)
+	}
+	stillOn := func() bool {
+		now, err := Pending()
+		return err != nil || now != nil && now.Deadline.Equal(t.Deadline)
+	}
+	// The monotonic clock keeps a clock that is set back from putting the revert off.
+	limit := time.Now().Add(time.Until(t.Deadline))
+	for wait && time.Now().Before(limit) && time.Now().Before(t.Deadline) && stillOn() {
+		time.Sleep(250 * time.Millisecond)
+	}
+	err = exclusively(func() error {
+		if !stillOn() {
+			return ErrNoTrial
+		}
+		d := machine()
+		incomplete := t.undo(d)
+		changes := ordered(d)
+		err := errors.Join(incomplete, applyEach(changes))
+		if notes = reloadSSHD(changes); err != nil {
+			return err
+		}
+		return endTrial()
+	})
+	return notes, err
+}
+
+// undo puts back the files as they were. If any has been edited since, it
+// disables the services instead, which keeps the edits.
+func (t Trial) undo(d *draft.Draft) error {
+	edited := slices.ContainsFunc(t.Changes, func(c draft.Change) bool {
+		now, _ := d.Read(c.Path)
+		return now != c.After && now != c.Before
+	})
+	if edited {
+		scope := t.Scope
+		scope.Gate = scope.Gate || slices.Contains(scope.Services, "su") // or its group is locked out
+		return unguard(d, scope)
+	}
+	var errs []error
+	for _, c := range slices.Backward(t.Changes) {
+		errs = append(errs, d.Set(c.Path, c.Before))
+	}
+	return errors.Join(append(errs, pamstack.Tidy(d))...)
+}
+
+// undone says whether nothing of the trial's change is left.
+func (t Trial) undone() bool {
+	d := machine()
+	return t.undo(d) == nil && len(d.Changes()) == 0
+}
