@@ -8,7 +8,7 @@ import (
 
 const (
 	// MinTypings is the fewest typings that are safe to enforce on.
-	MinTypings = 8
+	MinTypings = 5
 	// DefaultBudget is how many refusals an account may gather.
 	DefaultBudget = 3
 	// GoodEnough is the ExpectedError at or below which enforcing is sensible.
