@@ -100,8 +100,8 @@ func (g *grouping) add(head *header, cells []string) error {
 	}
 	for i, key := range r.typing {
 		if (key.Hold != scorer.Unknown) != g.holds {
-			return fmt.Errorf("column %q: some holds are given and some are not: fill them in, delete the row, or delete every H column",
-				head.names[head.holds[i]])
+			return fmt.Errorf("of column %.40q here and %.40q in the first row, only one has a hold time: fill in the other, delete its row, or delete every H column",
+				head.names[head.holds[i]], head.names[head.holds[0]])
 		}
 		if key.Interval > 5*time.Second {
 			g.pauses++

@@ -104,21 +104,5 @@ func (h *header) check() error {
 		return fmt.Errorf("the header has %d holds and %d intervals: give an H column for each key and an interval between each two",
 			len(h.holds), len(pairs))
 	}
-	for i, pair := range pairs {
-		from, to := h.names[h.holds[i]], h.names[h.holds[i+1]]
-		if !joins(h.names[pair], from, to) {
-			return fmt.Errorf("column %q does not lead from %q to %q: put the columns in the order of the keys", h.names[pair], from, to)
-		}
-	}
-	return nil
-}
-
-// repeatMark is what R and pandas add to the second column of the same name.
-var repeatMark = regexp.MustCompile(`[._][0-9]+$`)
-
-// joins reports whether the column named pair lies between two holds' keys.
-func joins(pair, from, to string) bool {
-	key := func(hold string) string { return repeatMark.ReplaceAllString(strings.ToLower(hold[len("H."):]), "") }
-	rest, ok := strings.CutPrefix(strings.ToLower(pair[len("DD."):]), key(from))
-	return ok && strings.Contains(rest, "."+key(to))
+	return h.order()
 }

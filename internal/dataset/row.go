@@ -31,6 +31,9 @@ func (h *header) row(cells []string) (subject string, r row, err error) {
 		return "", r, fmt.Errorf("%d cells under a header of %d: name every column, and quote any cell that holds %q",
 			len(cells), len(h.names), h.separator)
 	}
+	if len(cells) == 1 {
+		return "", r, fmt.Errorf("%.40q is not a row of cells separated by %q: correct it or delete it", cells[0], h.separator)
+	}
 	c := rowCells{names: h.names, cells: cells}
 	if subject = c.text(h.subject); subject == "" {
 		return "", r, errors.New("the subject is empty: name the typist in every row")
@@ -80,19 +83,24 @@ func (c *rowCells) text(column int) string {
 
 func (c *rowCells) fail(column int, problem string) {
 	if c.err == nil {
-		c.err = fmt.Errorf("column %.40q: %.40q %s: correct it or delete the row", c.names[column], c.text(column), problem)
+		c.err = fmt.Errorf("column %.40q %s: correct it or delete the row", c.names[column], problem)
 	}
 }
 
-// number takes a comma for a decimal mark: no time in seconds has thousands.
+// number takes a comma for a decimal mark, since no time in seconds has
+// thousands, and the minus sign that Nordic locales write.
 func (c *rowCells) number(column int) float64 {
 	cell := c.text(column)
-	x, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-		c.fail(column, "is not a number")
-		return 0
+	x, err := strconv.ParseFloat(strings.Replace(strings.Replace(cell, ",", ".", 1), "\u2212", "-", 1), 64)
+	switch {
+	case cell == "":
+		c.fail(column, "is empty")
+	case err != nil || math.IsNaN(x) || math.IsInf(x, 0):
+		c.fail(column, fmt.Sprintf("holds %.40q, which is not a number", cell))
+	default:
+		return x
 	}
-	return x
+	return 0
 }
 
 // duration returns the seconds in a cell, plus base.
@@ -102,7 +110,7 @@ func (c *rowCells) duration(column int, base time.Duration) time.Duration {
 	case ns < 0:
 		c.fail(column, "makes a hold or a press-to-press interval negative")
 	case ns > float64(longest):
-		c.fail(column, "is more seconds than a day has")
+		c.fail(column, "holds more seconds than a day has")
 	}
 	return time.Duration(ns)
 }

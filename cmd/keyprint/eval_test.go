@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"keyprint": main}) }
+
+func TestEval(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/eval",
+		Setup: func(env *testscript.Env) error {
+			return os.WriteFile(filepath.Join(env.WorkDir, "typists.csv"), []byte(typists("ann", "bob", "\x1b[2J<b>")), 0o600)
+		},
+	})
+}
+
+// typists returns 60 typings of six keys by each name, steady and far apart.
+func typists(names ...string) string {
+	rng := rand.New(rand.NewPCG(1, 1))
+	var file strings.Builder
+	file.WriteString("subject,H.a,DD.a.b,H.b,DD.b.c,H.c,DD.c.d,H.d,DD.d.e,H.e,DD.e.f,H.f\n")
+	for i, name := range names {
+		for range 60 {
+			file.WriteString(name)
+			for column := range 11 {
+				usual := 0.05 * float64(1+(i+column/2)%3) * float64(1+2*(column%2))
+				fmt.Fprintf(&file, ",%.4f", usual*(1+0.1*rng.Float64()))
+			}
+			file.WriteByte('\n')
+		}
+	}
+	return file.String()
+}
