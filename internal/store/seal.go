@@ -1,0 +1,105 @@
+package store
+
+import (
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding"
+	"encoding/binary"
+	"errors"
+
+	"golang.org/x/crypto/argon2"
+	"golang.org/x/crypto/chacha20poly1305"
+
+	"keyprint/scorer"
+)
+
+// Format 1 derives keys with Argon2id at these costs.
+const (
+	// KeyMemory is the memory, in bytes, that deriving a key takes.
+	KeyMemory = 19 << 20
+	keyPasses = 2
+	saltSize  = 16
+)
+
+// A purpose is bound into each sealed box, so that none can stand in for
+// another. Boxes are padded to a multiple of block, since the size of timings
+// would tell the password's length.
+type purpose struct {
+	label string
+	block int
+}
+
+var (
+	forCheck  = purpose{"keyprint 1 check", sizeField}
+	forTyping = purpose{"keyprint 1 typing", sizeField + 8*(scorer.MaxKeys+2)}
+	forModel  = purpose{"keyprint 1 model", 32 << 10}
+)
+
+const sizeField = 4
+
+var errSeal = errors.New("its seal is broken")
+
+// Key seals a profile's timings.
+type Key struct {
+	salt []byte
+	aead cipher.AEAD
+}
+
+// NewSalt returns the salt for a new profile's key.
+func NewSalt() []byte {
+	salt := make([]byte, saltSize)
+	_, _ = rand.Read(salt) // never fails
+	return salt
+}
+
+// DeriveKey is slow by design.
+func DeriveKey(password, salt []byte) Key {
+	secret := argon2.IDKey(password, salt, keyPasses, KeyMemory>>10, 1, chacha20poly1305.KeySize)
+	defer clear(secret)
+	aead, err := chacha20poly1305.NewX(secret)
+	if err != nil {
+		panic(err) // only for a key of the wrong size
+	}
+	return Key{salt: salt, aead: aead}
+}
+
+func (k Key) seal(p purpose, plain []byte) []byte {
+	padded := make([]byte, (sizeField+len(plain)+p.block-1)/p.block*p.block)
+	binary.BigEndian.PutUint32(padded, uint32(len(plain)))
+	copy(padded[sizeField:], plain)
+	nonce := make([]byte, k.aead.NonceSize())
+	_, _ = rand.Read(nonce) // never fails
+	return k.aead.Seal(nonce, nonce, padded, []byte(p.label))
+}
+
+func (k Key) open(p purpose, box []byte) ([]byte, error) {
+	n := k.aead.NonceSize()
+	if len(box) < n {
+		return nil, errSeal
+	}
+	padded, err := k.aead.Open(nil, box[:n], box[n:], []byte(p.label))
+	if err != nil || len(padded) < sizeField {
+		return nil, errSeal
+	}
+	size, plain := binary.BigEndian.Uint32(padded), padded[sizeField:]
+	if uint64(size) > uint64(len(plain)) {
+		return nil, errSeal
+	}
+	return plain[:size], nil
+}
+
+func (k Key) sealValue(p purpose, value encoding.BinaryMarshaler) ([]byte, error) {
+	plain, err := value.MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	return k.seal(p, plain), nil
+}
+
+func (k Key) openValue(p purpose, box []byte, value encoding.BinaryUnmarshaler) error {
+	plain, err := k.open(p, box)
+	if err != nil {
+		return err
+	}
+	return value.UnmarshalBinary(plain)
+}
