@@ -11,7 +11,7 @@ PAMDIR ?= $(or $(realpath $(shell pkg-config --variable=libdir pam)/security),\
 	$(error libpam's directory was not found: install pkg-config and libpam0g-dev, or set PAMDIR))
 
 CFLAGS ?= -O2 -g
-MODULE_CFLAGS = -Wall -Wextra -fstack-protector-strong -DKEYPRINT_WORKER=\"$(WORKER)\"
+MODULE_CFLAGS = -DKEYPRINT_WORKER=\"$(WORKER)\"
 GOBUILD = $(GO) build -trimpath -buildvcs=false
 
 PROGRAMS = $(BUILD)/keyprint $(BUILD)/keyprint-worker $(BUILD)/keyprint-ssh

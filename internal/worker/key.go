@@ -1,0 +1,56 @@
+package worker
+
+import (
+	"bytes"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"keyprint/internal/store"
+)
+
+// derivation is a key on its way. Deriving one takes about as long as checking
+// the password does, so the two run side by side.
+type derivation struct {
+	salt []byte
+	done chan struct{}
+	key  store.Key
+}
+
+func derive(password, salt []byte, after <-chan struct{}) *derivation {
+	d := &derivation{salt: salt, done: make(chan struct{})}
+	go func() {
+		defer close(d.done)
+		if after != nil {
+			<-after
+		}
+		d.key = store.DeriveKey(password, salt)
+	}()
+	return d
+}
+
+// keyFor returns the typed password's key for a salt.
+func (s *session) keyFor(salt []byte) store.Key {
+	if s.key == nil || !bytes.Equal(s.key.salt, salt) {
+		s.key = derive(s.typed.Password, salt, nil)
+	}
+	<-s.key.done
+	return s.key.key
+}
+
+// warmUp has the kernel supply the key's memory while the user is still typing.
+// With the collector idle, the runtime holds on to those pages for the key.
+func warmUp() <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		debug.SetGCPercent(-1)
+		debug.SetMemoryLimit(store.KeyMemory + 9<<20)
+		pages := make([]byte, store.KeyMemory+1<<20)
+		for i := 0; i < len(pages); i += os.Getpagesize() {
+			pages[i] = 1
+		}
+		runtime.GC()
+	}()
+	return done
+}

@@ -1,0 +1,146 @@
+package worker
+
+import (
+	"errors"
+	"io/fs"
+
+	"keyprint/internal/clock"
+	"keyprint/internal/decision"
+	"keyprint/internal/store"
+	"keyprint/pam"
+)
+
+// errAnotherAccount is for a user who has only a uid in common with a profile.
+var errAnotherAccount = errors.New("the profile belongs to an earlier account with this uid")
+
+// verify is reached with the right password only.
+func (s *session) verify() pam.Result {
+	s.try.When, s.try.Typing, s.offer = clock.Now(), s.typed.Typing, decision.Outcome{}
+	if s.configFault != nil {
+		s.warn(decision.ConfigBroken, s.configFault, "mend or delete the file")
+	}
+	outcome, err := s.decide()
+	switch {
+	case errors.Is(err, store.ErrNotEnrolled):
+		return pam.Ignore
+	case errors.Is(err, errAnotherAccount):
+		s.warn("another-account", err, "run keyprint remove for this user")
+		return pam.Ignore
+	case err != nil && s.call.Line == pam.VerifyPAM:
+		// The other factor does not depend on the store.
+		s.warn(profileUnreadable, err, cureProfile)
+		outcome = decision.Outcome{Verdict: decision.NeedsFallback, Reason: profileUnreadable}
+	case err != nil:
+		return s.fail(profileUnreadable, err, cureProfile)
+	}
+
+	s.logOutcome(outcome)
+	switch outcome.Verdict {
+	case decision.Pass:
+		s.welcome(outcome)
+		return pam.Success
+	case decision.NotEnforced:
+		if outcome.Enforceable {
+			s.startEnforcing()
+		}
+		return pam.Ignore
+	case decision.NeedsFallback:
+		if s.offer = outcome; s.call.Line == pam.VerifyPAM {
+			return pam.Fallback
+		}
+		return s.askForCode()
+	}
+	return pam.Refuse
+}
+
+// decide holds the user's lock from the charge to the verdict, so tries made in
+// parallel take turns at one budget.
+func (s *session) decide() (decision.Outcome, error) {
+	p, unsealed, err := s.open()
+	if errors.Is(err, store.ErrNotEnrolled) && s.call.InGroup {
+		s.joinByGroup()
+		p, unsealed, err = s.open()
+	}
+	if err != nil {
+		return decision.Outcome{}, err
+	}
+	defer p.Close()
+
+	policy := s.policy
+	if errors.Is(unsealed, store.ErrPassword) {
+		policy.Fault = decision.PasswordChanged
+	} else if unsealed != nil {
+		policy.Fault = decision.ModelDamaged
+		s.warn(policy.Fault, unsealed, "log in with the fallback, or enrol the user again")
+	}
+
+	account := p.Account
+	charged, costs := decision.Charge(account, s.try, policy)
+	if p.Account = charged; costs && !s.keep(p) {
+		policy.Fault = decision.CannotCharge
+	}
+	outcome, account := decision.Decide(account, s.try, policy)
+	if outcome.Verdict == decision.Pass || outcome.Verdict == decision.NotEnforced {
+		p.Account = account // any other verdict leaves it as it was charged
+		s.keep(p)
+	}
+	s.record = p.Record
+	return outcome, nil
+}
+
+// open locks the user's profile and unseals it. A model that stays sealed is no
+// error, since the record is enough for the fallback: unsealed says why it did.
+func (s *session) open() (p *store.Profile, unsealed, err error) {
+	if p, err = s.store.Lock(s.call.UID); err != nil {
+		return nil, nil, err
+	}
+	if s.leftGroup(p.Record) {
+		p.Close()
+		return nil, nil, store.ErrNotEnrolled
+	}
+	unsealed = p.Unseal(s.keyFor(p.Salt))
+	if p.Owner.Name != s.call.User || p.Owner.Home != s.call.Home {
+		samePassword := p.ModelFile != "" && !errors.Is(unsealed, store.ErrPassword)
+		if !samePassword && !p.Owner.Resembles(s.call.User, s.call.Home) {
+			p.Close()
+			return nil, nil, errAnotherAccount
+		}
+		p.Owner = s.owner()
+	}
+	return p, unsealed, nil
+}
+
+func (s *session) owner() store.Owner { return store.NewOwner(s.call.UID, s.call.User, s.call.Home) }
+
+// update changes the profile as it stands now: no lock is held across a prompt.
+// It reports whether the change was stored.
+func (s *session) update(change func(*store.Profile)) bool {
+	p, _, err := s.open()
+	if err != nil {
+		s.warn(profileUnreadable, err, cureProfile)
+		return false
+	}
+	defer p.Close()
+	change(p)
+	s.record = p.Record
+	return s.keep(p)
+}
+
+// keep reports whether the record, at least, was stored.
+func (s *session) keep(p *store.Profile) bool {
+	kept, shortfall := p.Keep()
+	if shortfall != nil {
+		s.warn(decision.CannotCharge, shortfall, "make room in "+s.store.Dir+" or mount it read-write")
+	}
+	return kept
+}
+
+func (s *session) joinByGroup() {
+	err := s.store.Create(s.owner(), func(p *store.Profile) error {
+		p.ByGroup = true
+		return nil
+	})
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		s.warn(decision.CannotCharge, err, "make room in "+s.store.Dir+" or mount it read-write")
+	}
+}

@@ -1,0 +1,54 @@
+#ifndef KEYPRINT_H
+#define KEYPRINT_H
+
+#include <pwd.h>
+#include <security/pam_modules.h>
+#include <stdbool.h>
+#include <sys/types.h>
+#include <termios.h>
+
+#ifndef KEYPRINT_WORKER
+#define KEYPRINT_WORKER "/usr/local/libexec/keyprint/keyprint-worker"
+#endif
+#define KEYPRINT_STORE "/var/lib/keyprint"
+
+/* The wire's limits, as in pam/wire.go. */
+#define MAX_MESSAGE 8192
+#define MAX_SECRET 4096
+#define MAX_ITEM 255
+
+/* The result of a call that the worker did not see through. */
+#define WORKER_FAILED (-1)
+
+/* user.c: who is logging in, and whether the store knows them. */
+
+struct user {
+	const struct passwd *pw;
+	bool absent;    /* proven to have no entry in the store */
+	char group[16]; /* the gid of a group that enrols them, or "" */
+};
+
+int find_user(pam_handle_t *pamh, struct user *user);
+bool has_no_entry(uid_t uid);
+
+/* worker.c: the worker process and the terminal that it borrows. */
+
+struct worker {
+	pid_t pid;    /* 0 if none is running */
+	pid_t parent; /* hosts fork, and only the parent may stop it */
+	int socket;
+	int terminal; /* -1 unless the worker is prompting */
+	struct termios modes;
+	char undo[64];
+};
+
+bool start_worker(pam_handle_t *pamh, struct worker *w);
+void stop_worker(struct worker *w);
+bool guard_terminal(struct worker *w, const char *path, const char *undo);
+void release_terminal(struct worker *w);
+
+/* relay.c: one PAM line's exchange with the worker. */
+
+int call_worker(pam_handle_t *pamh, struct worker *w, const char *line, const struct user *user);
+
+#endif

@@ -1,0 +1,113 @@
+/* Starts and stops the worker, and cleans up the terminal after a dead one. */
+#include "keyprint.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <security/pam_ext.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#define WORKER_SOCKET 3
+
+/* The worker inherits the socket, and the host's stdin if that is a terminal. */
+static int plan_descriptors(posix_spawn_file_actions_t *plan, int socket)
+{
+	int err = posix_spawn_file_actions_adddup2(plan, socket, WORKER_SOCKET);
+
+	if (err == 0 && !isatty(STDIN_FILENO))
+		err = posix_spawn_file_actions_addopen(plan, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+	for (int fd = STDOUT_FILENO; err == 0 && fd <= STDERR_FILENO; fd++)
+		err = posix_spawn_file_actions_addopen(plan, fd, "/dev/null", O_RDWR, 0);
+	return err ? err : posix_spawn_file_actions_addclosefrom_np(plan, WORKER_SOCKET + 1);
+}
+
+static int spawn(pid_t *pid, int socket)
+{
+	static char *const argv[] = {"keyprint-worker", NULL}, *const environment[] = {NULL};
+	posix_spawn_file_actions_t plan;
+	int err = posix_spawn_file_actions_init(&plan);
+
+	if (err != 0)
+		return err;
+	if ((err = plan_descriptors(&plan, socket)) == 0)
+		err = posix_spawn(pid, KEYPRINT_WORKER, &plan, NULL, argv, environment);
+	posix_spawn_file_actions_destroy(&plan);
+	return err;
+}
+
+bool start_worker(pam_handle_t *pamh, struct worker *w)
+{
+	int pair[2], err;
+	pid_t pid = 0;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0) {
+		err = errno;
+	} else {
+		err = spawn(&pid, pair[1]);
+		close(pair[1]);
+		if (err == 0) {
+			*w = (struct worker){.pid = pid, .parent = getpid(), .socket = pair[0], .terminal = -1};
+			return true;
+		}
+		close(pair[0]);
+	}
+	pam_syslog(pamh, LOG_ERR, "verdict=error reason=worker-missing cause=\"%s: %s\" "
+		   "cure=\"run keyprint doctor\"", KEYPRINT_WORKER, strerror(err));
+	return false;
+}
+
+/* Even from the background, which would otherwise stop the host. */
+static void restore_terminal(const struct worker *w)
+{
+	sigset_t ttou, before;
+
+	sigemptyset(&ttou);
+	sigaddset(&ttou, SIGTTOU);
+	pthread_sigmask(SIG_BLOCK, &ttou, &before);
+	/* Half a password must not reach the shell. */
+	tcflush(w->terminal, TCIFLUSH);
+	tcsetattr(w->terminal, TCSANOW, &w->modes);
+	dprintf(w->terminal, "%s\n", w->undo);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Killing is safe at any moment, since the store's writes are atomic. */
+void stop_worker(struct worker *w)
+{
+	if (w->pid == 0)
+		return;
+	if (w->parent == getpid()) {
+		/* If the host reaped it, the pid may be another process's by now. */
+		if (waitpid(w->pid, NULL, WNOHANG) == 0 && kill(w->pid, SIGKILL) == 0)
+			while (waitpid(w->pid, NULL, 0) < 0 && errno == EINTR)
+				;
+		if (w->terminal >= 0)
+			restore_terminal(w);
+	}
+	release_terminal(w);
+	close(w->socket);
+	w->pid = 0;
+}
+
+bool guard_terminal(struct worker *w, const char *path, const char *undo)
+{
+	release_terminal(w);
+	snprintf(w->undo, sizeof(w->undo), "%s", undo);
+	w->terminal = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	if (w->terminal >= 0 && tcgetattr(w->terminal, &w->modes) != 0)
+		release_terminal(w);
+	return w->terminal >= 0;
+}
+
+void release_terminal(struct worker *w)
+{
+	if (w->terminal >= 0)
+		close(w->terminal);
+	w->terminal = -1;
+}
