@@ -5,9 +5,9 @@
 //	s.AddUser("alice", password)
 //	s.Guard("test") // writes /etc/pam.d/test
 //	owner := rig.NewTypist(1, password)
-//	codes := s.Enroll("alice", password, owner.Take(20))
+//	codes := s.Seed("alice", password, owner.Take(20)) // or Enroll, which types them
 //
-//	term := s.Spawn(rig.Command("pamtester", "test", "alice", "authenticate"))
+//	term := s.Spawn(rig.Pamtester("test", "alice"))
 //	term.Expect("Password: ")
 //	term.Type(password, owner.Usual())
 //	if term.Wait() != 0 {

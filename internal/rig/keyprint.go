@@ -4,6 +4,9 @@ import (
 	"regexp"
 	"strconv"
 
+	"keyprint/internal/accounts"
+	"keyprint/internal/decision"
+	"keyprint/internal/store"
 	"keyprint/scorer"
 )
 
@@ -27,6 +30,30 @@ func (s *System) NoFailDelay() {
 // Pamtester returns the command that authenticates a user to a service.
 func Pamtester(service, user string) Cmd {
 	return Command("pamtester", service, user, "authenticate")
+}
+
+// Seed enforces a user at once, as if these typings had been enrolled, and returns
+// the recovery codes. For a terminal that gives no releases, see [Presses].
+func (s *System) Seed(user, password string, typings []scorer.Typing) (codes []string) {
+	s.t.Helper()
+	account := s.User(user)
+	check(s.t, s.Do(func() (err error) {
+		owner := store.NewOwner(account.UID, user, account.Home)
+		codes, err = accounts.Enrol(store.System, owner, []byte(password), scorer.Train(typings), decision.Enforced)
+		return err
+	}))
+	return codes
+}
+
+// Presses returns the typings without their release times.
+func Presses(typings []scorer.Typing) []scorer.Typing {
+	presses := make([]scorer.Typing, len(typings))
+	for i, typing := range typings {
+		for _, key := range typing {
+			presses[i] = append(presses[i], scorer.Key{Interval: key.Interval, Hold: scorer.Unknown})
+		}
+	}
+	return presses
 }
 
 // Enroll runs `keyprint enroll` on a new terminal. See [Terminal.Enroll].
