@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,6 +22,7 @@ func TestMain(m *testing.M) {
 	fmt.Printf("pid %d.", os.Getpid())
 	entry, err := must(Open("/dev/tty")).Ask(context.Background(), testPrompt)
 	fmt.Printf("got %q, %v.", entry.Password, err)
+	fmt.Printf("timed %s.", must(json.Marshal(entry.Typing)))
 }
 
 // shell runs a script under job control, with the asker as $0.

@@ -167,7 +167,10 @@ func FuzzDecoder(f *testing.F) {
 		if !d.line.done {
 			t.Fatal("Enter did not end the line")
 		}
-		entry := d.line.entry()
+		var entry Entry
+		if d.line.err == nil {
+			entry = d.line.entry()
+		}
 		if len(entry.Password) > maxLine || bytes.Contains(entry.Password, []byte{0}) {
 			t.Errorf("password %q", entry.Password)
 		}

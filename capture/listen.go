@@ -104,7 +104,8 @@ func (l *listener) leaveKitty() {
 func (t *Terminal) hasInput() bool {
 	var w waitSet
 	w.add(&w.readable, t.in)
-	return w.wait(now()) == nil && w.readable.IsSet(t.in)
+	_, err := w.wait(now())
+	return err == nil && w.readable.IsSet(t.in)
 }
 
 // step waits for the console or one of fds, and takes in what came. It reads a
@@ -119,10 +120,10 @@ func (l *listener) step(deadline time.Duration, fds ...int) error {
 		w.add(&w.readable, fd)
 	}
 	l.console.watch(&w)
-	if err := w.wait(deadline); err != nil {
+	at, err := w.wait(deadline)
+	if err != nil {
 		return err
 	}
-	at := now()
 	l.console.update(&w)
 	if !w.readable.IsSet(l.terminal.in) {
 		return nil

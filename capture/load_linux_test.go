@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"encoding/json"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -9,10 +10,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"keyprint/scorer"
 )
 
 // BenchmarkIntervalError types 100 keys a turn on a pty, 20 ms apart, and
-// compares the intervals that Read saw with those that were sent.
+// compares the intervals that another process read with those that were sent.
 func BenchmarkIntervalError(b *testing.B) {
 	b.Run("idle", measureIntervalError)
 	for range 2 * runtime.NumCPU() {
@@ -27,11 +30,12 @@ func BenchmarkIntervalError(b *testing.B) {
 }
 
 func measureIntervalError(b *testing.B) {
-	d, password := newDesk(b), strings.Repeat("x", 100)
+	password := strings.Repeat("x", 100)
 	pause := unix.NsecToTimespec(int64(20 * ms))
 	var misses []time.Duration
 	for b.Loop() {
-		result := d.read(b.Context(), "")
+		d := newDesk(b)
+		d.shell(`"$0"`)
 		d.until(testPrompt)
 		var sent []time.Duration
 		relax := hurry()
@@ -41,7 +45,12 @@ func measureIntervalError(b *testing.B) {
 			d.send(key)
 		}
 		relax()
-		for i, key := range d.checkPassword(result, password).Typing[1:] {
+		d.until("timed ")
+		var typing scorer.Typing
+		if err := json.Unmarshal([]byte(strings.TrimSuffix(d.until("."), ".")), &typing); err != nil {
+			b.Fatal(err)
+		}
+		for i, key := range typing[1:] {
 			misses = append(misses, (key.Interval - (sent[i+1] - sent[i])).Abs())
 		}
 	}

@@ -1,6 +1,10 @@
 package capture
 
-import "golang.org/x/sys/unix"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 const (
 	getTermios      = unix.TIOCGETA
@@ -11,6 +15,15 @@ const (
 
 // hurry does nothing: macOS has no call for it outside of Mach.
 func hurry() (relax func()) { return func() {} }
+
+func (w *waitSet) block(timeout *unix.Timespec) (time.Duration, error) {
+	var limit *unix.Timeval
+	if timeout != nil {
+		limit = new(unix.NsecToTimeval(timeout.Nano()))
+	}
+	_, err := unix.Select(w.limit, &w.readable, nil, &w.urgent, limit)
+	return now(), err
+}
 
 func discardInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
 

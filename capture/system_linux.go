@@ -2,6 +2,9 @@ package capture
 
 import (
 	"runtime"
+	"syscall"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,6 +34,23 @@ func hurry() (relax func()) {
 			runtime.UnlockOSThread()
 		}
 	}
+}
+
+// block selects, and reads the clock before Go can get in between. After a long
+// wait the runtime preempts a goroutine at its next ordinary call, and resumes
+// it by way of a thread of normal priority: on busy cores, milliseconds later.
+// A nosplit function, like the two from syscall that it calls, is never preempted.
+//
+//go:nosplit
+func (w *waitSet) block(timeout *unix.Timespec) (time.Duration, error) {
+	var at unix.Timespec
+	_, _, errno := syscall.Syscall6(unix.SYS_PSELECT6, uintptr(w.limit), uintptr(unsafe.Pointer(&w.readable)), 0,
+		uintptr(unsafe.Pointer(&w.urgent)), uintptr(unsafe.Pointer(timeout)), 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&at)), 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return time.Duration(at.Nano()), nil
 }
 
 func discardInput(fd int) error { return unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) }

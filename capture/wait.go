@@ -32,18 +32,19 @@ func (w *waitSet) add(set *unix.FdSet, fd int) {
 	}
 }
 
-func (w *waitSet) wait(deadline time.Duration) error {
+// wait returns the time at which it ended.
+func (w *waitSet) wait(deadline time.Duration) (time.Duration, error) {
 	if w.limit > unix.FD_SETSIZE {
-		return unix.EMFILE
+		return 0, unix.EMFILE
 	}
-	var timeout *unix.Timeval
+	var timeout *unix.Timespec
 	if deadline != never {
-		timeout = new(unix.NsecToTimeval(int64(max(0, deadline-now()))))
+		timeout = new(unix.NsecToTimespec(int64(max(0, deadline-now()))))
 	}
-	_, err := unix.Select(w.limit, &w.readable, nil, &w.urgent, timeout)
+	at, err := w.block(timeout)
 	if errors.Is(err, unix.EINTR) {
 		*w = waitSet{}
-		return nil
+		return at, nil
 	}
-	return err
+	return at, err
 }
