@@ -57,11 +57,8 @@ func Services() ([]Service, error) {
 	}
 	_, broken := checkModule()
 	for i, s := range services {
-		switch {
-		case s.Guarded && broken != nil:
+		if services[i] = withSSHD(s); s.Guarded && broken != nil {
 			services[i].Problem = broken.Error()
-		case s.Guarded && s.Name == "sshd" && os.Geteuid() == 0 && sshd.System.Installed():
-			services[i] = withSSHD(s)
 		}
 	}
 	return services, err
@@ -69,13 +66,15 @@ func Services() ([]Service, error) {
 
 // withSSHD corrects a guarded sshd service for what sshd's config makes of it.
 func withSSHD(s Service) Service {
-	const fix = `; run "keyprint enable sshd"`
+	if s.Name != "sshd" || !s.Guarded {
+		return s
+	}
 	switch st, err := sshd.System.Status(); {
-	case err != nil || !st.Passwords: // doctor reports the error
+	case err != nil || !st.Passwords: // Doctor reports the error
 	case !st.UsePAM:
-		s.Guarded, s.Problem = false, "UsePAM is off, so sshd checks passwords past this stack"+fix
+		s.Guarded, s.Problem = false, "UsePAM is off, so sshd checks passwords past this stack"
 	case !st.Prompts:
-		s.Problem = "keyboard-interactive is off, so enforced users cannot log in by password" + fix
+		s.Problem = "keyboard-interactive is off, so enforced users cannot log in by password"
 	}
 	return s
 }

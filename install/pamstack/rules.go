@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Check proves that the new stack is guarded, for every combination of module
@@ -62,7 +63,7 @@ func (h history) keyprintResults(l Line) []Code {
 	switch {
 	case l.has("capture"):
 		return []Code{Ignore, ConvErr}
-	case l.has("abort"):
+	case l.has("abort"), l.has("confirm") && h.rhythm == accepted:
 		return []Code{Ignore}
 	case l.has("verify") && !h.aborted && l.has("fallback=pam"):
 		return []Code{Success, AuthErr, AuthinfoUnavail}
@@ -101,8 +102,12 @@ func (h *history) record(l Line, code Code, was attempt) error {
 	return nil
 }
 
+var authModes = []string{"capture", "verify", "verify fallback=pam", "confirm", "abort"}
+
 func (h *history) recordKeyprint(l Line, code Code) error {
 	switch {
+	case !slices.Contains(authModes, strings.Join(l.Args, " ")):
+		return errors.New("an auth line of " + ModuleName + " takes one of: " + strings.Join(authModes, ", "))
 	case l.has("capture") && h.captured, l.has("verify") && h.rhythm != unjudged:
 		return errors.New("the stack is guarded twice")
 	case l.has("capture"):
@@ -118,8 +123,6 @@ func (h *history) recordKeyprint(l Line, code Code) error {
 		h.rhythm = refused
 	case l.has("confirm") && h.rhythm == handedOver:
 		return errors.New("confirm is reached although no fallback module returned PAM_SUCCESS")
-	case !l.has("confirm"):
-		return errors.New("an auth line of " + ModuleName + " needs capture, verify, confirm or abort")
 	}
 	return nil
 }

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"keyprint/install"
+)
+
+func init() {
+	var (
+		scope  install.Scope
+		review planReview
+	)
+	cmd := &cobra.Command{
+		Use:   "disable SERVICE...",
+		Short: "Take keyprint out of PAM services",
+		Long: `Put each service's files back as they were, keeping any edits made since.
+Lines written by hand go too. Profiles stay. sshd brings its gate with it.`,
+		Example: `  keyprint disable sudo
+  keyprint disable --all --yes`,
+		ValidArgs: commonServices,
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if named := len(args) > 0 || scope.Gate; named == scope.All {
+				return usageError("name the services to disable, or give --all alone")
+			}
+			return needRoot(cmd, args)
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			scope.Services = args
+			return wrapError(disable(scope, review))
+		},
+	}
+	review.addFlags(cmd)
+	cmd.Flags().BoolVar(&scope.All, "all", false, "every PAM file, and sshd's config")
+	cmd.Flags().BoolVar(&scope.Gate, "gate", false, "remove the SSH gate")
+	root.AddCommand(cmd)
+}
+
+func disable(scope install.Scope, review planReview) error {
+	plan, err := install.PlanDisable(scope)
+	if err != nil {
+		return err
+	}
+	outcome := "Nothing to change: keyprint is not enabled there."
+	if len(plan.Changes) > 0 {
+		if agreed, err := review.agree(plan); !agreed {
+			return err
+		}
+		outcome = "Disabled. Profiles are kept."
+	} else if review.dryRun {
+		printNotes(outcome)
+		return nil
+	}
+	// Even with no file to edit, a trial may be left to end.
+	notes, err := plan.Disable()
+	if err != nil {
+		printNotes(notes...)
+		return errors.Join(err, errors.New("keyprint is not fully disabled; mend that, and run the command again"))
+	}
+	printNotes(append([]string{outcome}, notes...)...)
+	return nil
+}

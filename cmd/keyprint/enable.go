@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"keyprint/install"
+)
+
+func init() { root.AddCommand(enableCommand(), confirmCommand(), revertCommand()) }
+
+func enableCommand() *cobra.Command {
+	var (
+		request     install.Request
+		review      planReview
+		revertAfter time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "enable SERVICE...",
+		Short: "Guard PAM services, such as login, su, sudo and sshd",
+		Long: `Add keyprint to each service's PAM stack. su brings su-l with it, sudo brings
+sudo-i, and sshd switches keyboard-interactive on. The new stack is proved
+through libpam and shown as a diff before anything is written. Users who are
+not enrolled notice nothing.`,
+		Example: `  keyprint enable login su sudo --revert-after 10m
+  keyprint enable sudo --fallback 'pam_oath.so usersfile=/etc/users.oath'
+  keyprint enable sshd --gate staff`,
+		ValidArgs: commonServices,
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0 && request.Gate == "":
+				return usageError("name a service, as in: keyprint enable sudo")
+			case request.Waive && request.Fallback == "":
+				return usageError("--waive needs --fallback to name the module")
+			case revertAfter < 0:
+				return usageError("--revert-after takes a time from now, such as 10m")
+			}
+			return needRoot(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if request.Services = args; !cmd.Flags().Changed("revert-after") {
+				revertAfter = install.DefaultRevertAfter()
+			}
+			return wrapError(enable(request, review, revertAfter))
+		},
+	}
+	review.addFlags(cmd)
+	cmd.Flags().DurationVar(&revertAfter, "revert-after", 0,
+		"undo this after `TIME` unless confirmed\n(10m under enforcing SELinux; 0 for never)")
+	cmd.Flags().StringVar(&request.Gate, "gate", "", "put `GROUP` behind the SSH gate and guard su,\ninstead of guarding sshd's own stack")
+	cmd.Flags().StringVar(&request.Fallback, "fallback", "", "use the PAM `MODULE` (with any arguments) as\nthe fallback, instead of recovery codes")
+	cmd.Flags().BoolVar(&request.Waive, "waive", false, "if the service demands that module already,\nlet a passed rhythm skip it")
+	return cmd
+}
+
+var commonServices = []string{"login", "su", "sudo", "sshd"}
+
+func enable(request install.Request, review planReview, revertAfter time.Duration) error {
+	plan, err := install.PlanEnable(request)
+	if err != nil {
+		return err
+	}
+	services := strings.Join(plan.Scope.Services, ", ")
+	if len(plan.Changes) == 0 {
+		printNotes(append(plan.Notes, "Nothing to change. Guarded already: "+services+".")...)
+		return nil
+	}
+	if agreed, err := review.agree(plan); !agreed {
+		return err
+	}
+	notes, err := plan.Enable(revertAfter)
+	if err != nil {
+		return err
+	}
+	printNotes("Guarded: " + services + ".")
+	if request.Gate != "" {
+		printNotes("Behind the SSH gate: the group " + request.Gate + ".")
+	}
+	printNotes(notes...)
+	if revertAfter == 0 {
+		printNotes(`Keep this shell open until a new login works. "keyprint disable" undoes this.`)
+	}
+	return nil
+}
+
+func confirmCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "confirm",
+		Short:   "Keep what enable --revert-after changed",
+		Args:    cobra.NoArgs,
+		PreRunE: needRoot,
+		RunE: func(*cobra.Command, []string) error {
+			if err := install.Confirm(); err != nil {
+				return wrapError(err)
+			}
+			fmt.Println("Confirmed: the change stays.")
+			return nil
+		},
+	}
+}
+
+func revertCommand() *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:     "revert",
+		Short:   "Undo what enable --revert-after changed",
+		Args:    cobra.NoArgs,
+		PreRunE: needRoot,
+		RunE: func(*cobra.Command, []string) error {
+			notes, err := install.Revert(wait)
+			if wait && errors.Is(err, install.ErrNoTrial) {
+				return nil // confirmed in time
+			}
+			if err == nil {
+				fmt.Println("Reverted.")
+			}
+			printNotes(notes...)
+			return wrapError(err)
+		},
+	}
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the deadline, as enable's timer does")
+	return cmd
+}

@@ -1,0 +1,216 @@
+package install
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"keyprint/config"
+	"keyprint/install/draft"
+	"keyprint/install/pamstack"
+	"keyprint/install/sshd"
+	"keyprint/internal/store"
+)
+
+// Level says how much a finding matters.
+type Level string
+
+// Only a Fault means that something is broken.
+const (
+	OK        Level = "ok"
+	Warning   Level = "warning"
+	Unguarded Level = "unguarded" // a way in by password alone
+	Fault     Level = "fault"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Level   Level  `json:"level"`
+	Subject string `json:"subject"`
+	Detail  string `json:"detail"`
+	// Fix is the next step, where Detail does not give it.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Report is what Doctor found.
+type Report struct {
+	Findings []Finding `json:"findings"`
+	Faults   int       `json:"faults"`
+}
+
+func (r *Report) add(level Level, subject, detail, fix string) {
+	r.Findings = append(r.Findings, Finding{level, subject, detail, fix})
+	if level == Fault {
+		r.Faults++
+	}
+}
+
+// failed records err, if there is one, as a fault.
+func (r *Report) failed(subject string, err error) bool {
+	if err != nil {
+		r.add(Fault, subject, err.Error(), "")
+	}
+	return err != nil
+}
+
+// Doctor checks the whole installation. It changes nothing.
+func Doctor() Report {
+	var r Report
+	d := machine()
+	if p, err := checkModule(); !r.failed("module", err) {
+		r.add(OK, "module", p.module+" loads", "")
+		r.add(OK, "worker", p.worker+" starts", "")
+	}
+	r.checkConfig()
+	r.checkStore()
+	r.checkOwnService(d)
+	r.checkSELinux()
+	r.checkTrial()
+	r.checkServices(d, r.checkSSHD(d))
+	return r
+}
+
+func (r *Report) checkConfig() {
+	switch c, err := config.Load(config.Path); {
+	case r.failed("config", err):
+	case c.Mode == config.Audit:
+		r.add(Warning, "config", "the machine is in audit mode, so no one is refused", `set mode = "enforce" in `+config.Path)
+	default:
+		r.add(OK, "config", "valid, and enforcing", "")
+	}
+}
+
+func (r *Report) checkStore() {
+	faults := store.System.Check()
+	for _, err := range faults {
+		r.failed("store", err)
+	}
+	profiles, _ := store.System.List()
+	groups, _ := store.System.Groups()
+	switch {
+	case len(faults) > 0:
+	case len(profiles)+len(groups) == 0:
+		r.add(Warning, "store", "no one is enrolled, so no one is protected", "keyprint enroll USER")
+	default:
+		r.add(OK, "store", fmt.Sprintf("sound; profiles: %d, enrolling groups: %d", len(profiles), len(groups)), "")
+	}
+}
+
+func (r *Report) checkOwnService(d *draft.Draft) {
+	const subject = "enrolment"
+	switch stack, err := pamstack.Load(d, ownService, "auth"); {
+	case err != nil:
+		r.add(Fault, subject, err.Error(), "install keyprint again, or mend "+pamstack.Dir+"/"+ownService)
+	case stack.NamesKeyprint():
+		r.add(Fault, subject, "its PAM service is guarded, by "+stack.KeyprintFile(),
+			`run "keyprint disable --all", then enable services one by one`)
+	case !stack.TakesPassword():
+		r.add(Fault, subject, "its PAM service checks no password", "make "+pamstack.Dir+"/"+ownService+" include the password stack")
+	}
+}
+
+func (r *Report) checkSELinux() {
+	if !selinuxEnforcing() {
+		return
+	}
+	if loaded, _ := exec.Command("semodule", "-l").Output(); !slices.Contains(strings.Fields(string(loaded)), "keyprint") {
+		r.add(Warning, "SELinux", "it is enforcing without keyprint's policy, and may deny logins the store",
+			"load keyprint.pp with semodule -i")
+	}
+}
+
+func (r *Report) checkTrial() {
+	const fix = `run "keyprint confirm" to keep it, or "keyprint revert"`
+	switch t, err := Pending(); {
+	case r.failed("trial", err) || t == nil:
+	case time.Since(t.Deadline) > time.Minute:
+		r.add(Fault, "trial", "a change was not undone at its deadline, "+t.Deadline.Format(time.DateTime), fix)
+	default:
+		r.add(Warning, "trial", "a change will be undone at "+t.Deadline.Format(time.DateTime), fix)
+	}
+}
+
+// checkSSHD checks sshd's config, and says whether sshd takes passwords.
+func (r *Report) checkSSHD(d *draft.Draft) (passwords bool) {
+	if !sshd.System.Installed() {
+		return false
+	}
+	st, err := sshd.System.Status()
+	if err != nil {
+		r.add(Warning, "sshd", "its config could not be checked: "+err.Error(), "")
+		return true
+	}
+	for _, problem := range st.Problems {
+		r.add(Fault, "sshd", problem, "")
+	}
+	if st.GateGroup != "" && !r.failed("gate", gateReady(d)) {
+		r.add(OK, "gate", "guards SSH for the group "+st.GateGroup, "")
+	}
+	return st.Passwords
+}
+
+func (r *Report) checkServices(d *draft.Draft, sshPasswords bool) {
+	services, err := readServices(d)
+	r.failed("PAM", err)
+	var open []string
+	for _, s := range services {
+		if s = withSSHD(s); s.Problem != "" {
+			r.add(Fault, s.Name, s.Problem, repair(d, s.Name))
+		} else if s.Guarded {
+			r.checkGuarded(d, s)
+		} else if s.Name != "sshd" || sshPasswords {
+			open = append(open, s.Name)
+		}
+	}
+	if passwd, _ := pamstack.Load(d, "passwd", "password"); !passwd.NamesKeyprint() {
+		if i := slices.IndexFunc(services, func(s Service) bool { return s.Guarded }); i >= 0 {
+			r.add(Warning, "passwd", "it does not tell users what a new password means for their rhythm",
+				"keyprint enable "+services[i].Name)
+		}
+	}
+	for _, name := range open {
+		r.add(Unguarded, name, "the password alone gets in", advice(d, name))
+	}
+}
+
+func (r *Report) checkGuarded(d *draft.Draft, s Service) {
+	detail := "guarded; the fallback is a recovery code"
+	if s.Fallback != "" {
+		module, _, _ := strings.Cut(s.Fallback, " ")
+		if detail = "guarded; the fallback is " + module; r.failed(s.Name, checkFallback(module)) {
+			return
+		}
+	}
+	r.add(OK, s.Name, detail, "")
+	if stack, _ := pamstack.Load(d, s.Name, "auth"); stack.Exempts() {
+		r.add(Warning, s.Name, "its stack lets some users besides root in with no password, and so with no rhythm",
+			"take that line (such as pam_wheel.so trust) out, unless you mean it")
+	}
+}
+
+// advice says how to close an unguarded way in.
+func advice(d *draft.Draft, name string) string {
+	if err := new(Plan).guard(d.Clone(), name, pamstack.Options{}); err != nil {
+		return "enable would refuse it, as " + err.Error()
+	}
+	for main, others := range companions {
+		if file, _, _ := pamstack.Find(d, main); file != "" && slices.Contains(others, name) {
+			name = main
+		}
+	}
+	if slices.Contains(timed, name) {
+		return "keyprint enable " + name
+	}
+	return fmt.Sprintf(`switch it off, or run "keyprint enable %s"; unless it prompts on a terminal, `+
+		"enforced users will then need the fallback each time", name)
+}
+
+// repair says how to mend a guard that is broken.
+func repair(d *draft.Draft, name string) string {
+	if new(Plan).guard(d.Clone(), name, pamstack.Options{}) == nil {
+		return "keyprint enable " + name
+	}
+	return fmt.Sprintf(`mend the stack, or run "keyprint disable %s"`, name)
+}
