@@ -146,6 +146,8 @@ func (p *Plan) checkBystanders(original, d *draft.Draft) error {
 		}
 		problem := after.Check()
 		switch {
+		case name == ownService:
+			return fmt.Errorf("enrolment's service includes what you are guarding; make %s/%s include the shared password stack", pamstack.Dir, name)
 		case problem != nil && guarded(original, name) == nil:
 			return fmt.Errorf(`%s includes what you are guarding, and then: %w; run "keyprint disable %s" first`, name, problem, name)
 		case !before.NamesKeyprint() && (pamstack.Comparison{Before: before, After: after}).Harmless() != nil:

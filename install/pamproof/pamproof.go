@@ -46,13 +46,13 @@ func Prove(c pamstack.Comparison) (int, error) {
 
 // replay has libpam repeat a walk, and says whether pam_setcred succeeds after it.
 func replay(s pamstack.Stack, want pamstack.Walk, authenticate bool) (credentials bool, err error) {
-	err = within(standIns(s, want), func(t *Transaction) error {
+	err = within(standIns(s, want), func(t *transaction) error {
 		if authenticate {
 			var codes []string
 			for _, v := range want.Visits {
 				codes = append(codes, "auth="+v.Code.String())
 			}
-			if result, said := t.Authenticate(); result != want.Result || !slices.Equal(said, codes) {
+			if result, said := t.authenticate(); result != want.Result || !slices.Equal(said, codes) {
 				return fmt.Errorf("libpam does not run the stack as keyprint expects: "+
 					"%s after %v, not %s after %v", result, said, want.Result, codes)
 			}
@@ -89,7 +89,7 @@ func standIns(s pamstack.Stack, w pamstack.Walk) map[string]string {
 }
 
 // within starts a transaction on files of its own.
-func within(files map[string]string, use func(*Transaction) error) (err error) {
+func within(files map[string]string, use func(*transaction) error) (err error) {
 	dir, err := os.MkdirTemp("", name)
 	if err != nil {
 		return err
@@ -101,23 +101,23 @@ func within(files map[string]string, use func(*Transaction) error) (err error) {
 			return err
 		}
 	}
-	t, err := Start(dir, name)
+	t, err := start(dir, name)
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(t), t.End())
+	return errors.Join(use(t), t.pam.End())
 }
 
-// Transaction is a libpam handle whose modules can talk but not ask.
-type Transaction struct {
+// transaction is a libpam handle whose modules can talk but not ask.
+type transaction struct {
 	pam  *pam.Transaction
 	said []string
 }
 
-// Start opens a service in dir. Debian's libpam looks for includes in
+// start opens a service in dir. Debian's libpam looks for includes in
 // /etc/pam.d all the same, unless their paths are absolute.
-func Start(dir, service string) (*Transaction, error) {
-	t := &Transaction{}
+func start(dir, service string) (*transaction, error) {
+	t := &transaction{}
 	var err error
 	t.pam, err = pam.StartConfDir(service, name, pam.ConversationFunc(func(_ pam.Style, text string) (string, error) {
 		t.said = append(t.said, text)
@@ -129,11 +129,8 @@ func Start(dir, service string) (*Transaction, error) {
 	return t, nil
 }
 
-// Authenticate returns pam_authenticate's result, and what the modules said.
-func (t *Transaction) Authenticate() (pamstack.Code, []string) {
+// authenticate returns pam_authenticate's result, and what the modules said.
+func (t *transaction) authenticate() (pamstack.Code, []string) {
 	code, _ := errors.AsType[pam.Error](t.pam.Authenticate(0))
-	return pamstack.Code(code), t.said //nolint:gosec // libpam's codes are below 32
+	return pamstack.Code(code), t.said
 }
-
-// End releases the handle.
-func (t *Transaction) End() error { return t.pam.End() }

@@ -125,7 +125,7 @@ func (g *guarding) search(base string) error {
 				g.draft = d
 				return nil
 			}
-			if errors.As(err, new(OtherProofError)) && s == substacked {
+			if errors.As(err, new(OtherProofError)) {
 				return g.locate(err)
 			}
 		}
@@ -231,7 +231,7 @@ func (g *guarding) check(original, edited *draft.Draft) error {
 	}
 	was, _ := original.Read(g.file)
 	if now, _ := undone.Read(g.file); now != was {
-		return errors.New("a jump would cross keyprint's lines")
+		return errors.New("a jump, here or in a service that includes this one, would count keyprint's lines")
 	}
 	return nil
 }

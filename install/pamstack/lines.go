@@ -8,9 +8,10 @@ import (
 	"strings"
 )
 
-// What Guard writes. Two things hold for all of it. No line's action is "ok" or
-// "done", so keyprint can fail a stack but never make one succeed. And deleting
-// every line that says "keyprint" leaves a stack that checks the password.
+// What Guard writes. Two things hold for all of it. A success of verify or confirm
+// is ignored, and capture has none, so keyprint can fail a stack but never make
+// one succeed. And deleting every line that says "keyprint" leaves a stack that
+// checks the password.
 const (
 	captureLine = "auth requisite " + ModuleName + " capture"
 	abortLine   = "auth substack " + abortFile

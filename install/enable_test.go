@@ -1,0 +1,203 @@
+package install
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"keyprint/install/draft"
+	"keyprint/install/pamstack"
+	"keyprint/install/stacktest"
+)
+
+type files = stacktest.Files
+
+var (
+	lines  = stacktest.Lines
+	debian = stacktest.Debian("pam_unix.so nullok")
+)
+
+func mustEnable(t *testing.T, d *draft.Draft, r Request) Plan {
+	t.Helper()
+	p, err := planStacks(d, r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func mustDisable(t *testing.T, d *draft.Draft, services ...string) {
+	t.Helper()
+	if _, err := planDisable(d, Scope{Services: services}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func services(names ...string) Request { return Request{Services: names} }
+
+func guardedNames(t *testing.T, d *draft.Draft) string {
+	t.Helper()
+	all, err := readServices(d)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, s := range all {
+		if s.Problem != "" {
+			t.Errorf("%s: %s", s.Name, s.Problem)
+		}
+		if s.Guarded {
+			names = append(names, s.Name)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+func notices(d *draft.Draft) bool {
+	stack, _ := pamstack.Load(d, "passwd", "password")
+	return stack.NamesKeyprint()
+}
+
+func TestEnableAndDisableOnEveryShape(t *testing.T) {
+	machines := stacktest.Guardable()
+	machines["fedora-u2f"] = stacktest.Fedora("u2f-2fa", "faillock")
+	machines["debian-in-usr"] = files{}
+	for name, text := range debian {
+		machines["debian-in-usr"]["/usr/lib/pam.d/"+name] = text
+	}
+	for name, f := range machines {
+		for _, fallback := range []string{"", "pam_oath.so"} {
+			t.Run(name+"/"+fallback, func(t *testing.T) {
+				d, r := f.Draft(), services("su-l", "login", "su", "sudo", "sshd")
+				r.Fallback = fallback
+				if p := mustEnable(t, d, r); p.Attempts == 0 {
+					t.Error("libpam proved nothing")
+				}
+				if got := guardedNames(t, d); !strings.HasPrefix(got, "login sshd su su-l sudo") || gateReady(d) != nil {
+					t.Errorf("guarded: %s; the gate: %v", got, gateReady(d))
+				}
+				once := d.Changes()
+				for _, c := range once {
+					if name := strings.TrimPrefix(c.Path, pamstack.Dir+"/"); shared.MatchString(name) {
+						t.Errorf("%s was edited", name)
+					}
+				}
+				mustEnable(t, d, r)
+				if mustEnable(t, d, services("sudo")); !slices.Equal(d.Changes(), once) {
+					t.Error("a second run changed something")
+				}
+				if mustDisable(t, d, "su", "sshd", "sudo"); !notices(d) || !strings.HasPrefix(guardedNames(t, d), "login") {
+					t.Error("login lost its guard, or passwd its notice")
+				}
+				if mustDisable(t, d, "login"); len(d.Changes()) > 0 {
+					t.Errorf("left behind: %v", d.Changes())
+				}
+			})
+		}
+	}
+}
+
+func TestEnableRefuses(t *testing.T) {
+	wheel := debian.With(files{"su": "auth sufficient pam_wheel.so trust\n" + debian["su"]})
+	for _, c := range []struct {
+		files   files
+		request Request
+		want    string
+	}{
+		{debian, services("common-auth"), "many services share"},
+		{debian, services("other"), "many services share"},
+		{debian, services("passwd"), "password changes"},
+		{debian, services("../shadow"), "not the name of a PAM service"},
+		{debian, services(""), "not the name of a PAM service"},
+		{debian, services("gdm"), `no PAM service "gdm"`},
+		{stacktest.Fedora("fingerprint"), services("sshd", "login"), "cannot guard login"},
+		{wheel, Request{Gate: "staff"}, "lets some users in without a password"},
+		{debian.With(files{"x": lines("auth [success=1 default=ignore] pam_localuser.so", "auth include sudo")}), services("sudo"), "a jump"},
+		{stacktest.Fedora().With(files{"x": lines("auth include sudo", "auth required pam_oath.so")}), services("sudo"), "x includes"},
+		{debian.With(files{ownService: "auth include sudo\n"}), services("sudo"), "enrolment"},
+	} {
+		if _, err := planStacks(c.files.Draft(), c.request); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%v: got %v, want %q", c.request, err, c.want)
+		}
+	}
+}
+
+func TestServicesThatIncludeOthersAreGuardedOnce(t *testing.T) {
+	f := stacktest.Arch()
+	d := f.Draft()
+	p := mustEnable(t, d, services("login"))
+	if got := guardedNames(t, d); got != "login swaylock" || !strings.Contains(p.Notes[0], "swaylock") {
+		t.Errorf("guarded: %s; notes: %q", got, p.Notes)
+	}
+	if _, err := planDisable(d, Scope{Services: []string{"swaylock"}}); err == nil || !strings.Contains(err.Error(), "/etc/pam.d/login") {
+		t.Errorf("disabling the includer: %v", err)
+	}
+
+	d = f.Draft()
+	mustEnable(t, d, services("swaylock"))
+	if _, err := planStacks(d, services("login")); err == nil || !strings.Contains(err.Error(), "guarded twice") {
+		t.Errorf("enabling the included: %v", err)
+	}
+}
+
+func TestEnableRepairsAndKeepsTheFallback(t *testing.T) {
+	d, r := debian.Draft(), services("sshd")
+	r.Fallback = "pam_oath.so [usersfile=/etc/a b]"
+	mustEnable(t, d, r)
+	c, _ := d.Read("/etc/pam.d/sshd")
+	if err := d.Set("/etc/pam.d/sshd", draft.Text(c.Text+"auth required pam_u2f.so\n")); err != nil {
+		t.Fatal(err)
+	}
+	if guarded(d, "sshd") == nil || repair(d, "sshd") != "keyprint enable sshd" {
+		t.Fatalf("a factor after verify: %v, %s", guarded(d, "sshd"), repair(d, "sshd"))
+	}
+	mustEnable(t, d, services("sshd"))
+	if all, _ := readServices(d); !slices.Contains(all, Service{Name: "sshd", Guarded: true, Fallback: r.Fallback}) {
+		t.Errorf("after the repair: %v", all)
+	}
+}
+
+func TestDisableTakesOutSSHDsSettings(t *testing.T) {
+	const config, gate = "/etc/ssh/sshd_config", "/etc/ssh/00-keyprint-gate.conf"
+	d := debian.With(files{config: "Port 22"}).Draft()
+	mustEnable(t, d, Request{Services: []string{"sshd"}, Gate: "staff"})
+	if got := guardedNames(t, d); got != "su su-l" {
+		t.Errorf("the gate guarded: %s", got)
+	}
+	for file, text := range (files{config: `Include "` + gate + "\"\nPort 22", gate: "x", config + ".d/00-keyprint.conf": "y"}) {
+		if err := d.Set(file, draft.Text(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := planDisable(d.Clone(), Scope{Services: []string{"su"}}); err == nil {
+		t.Error("su was disabled under the gate")
+	}
+	if mustDisable(t, d, "su", "sshd"); len(d.Changes()) > 0 {
+		t.Errorf("left behind: %v", d.Changes())
+	}
+}
+
+func TestUndoRestoresOrElseDisables(t *testing.T) {
+	d := debian.Draft()
+	mustEnable(t, d, services("sshd"))
+	withCodes := debian.With(nil)
+	for _, c := range d.Changes() {
+		delete(withCodes, strings.TrimPrefix(c.Path, pamstack.Dir+"/"))
+		withCodes[c.Path] = c.After.Text
+	}
+	d = withCodes.Draft()
+	p := mustEnable(t, d, Request{Services: []string{"sshd"}, Options: pamstack.Options{Fallback: "pam_oath.so"}})
+	trial := Trial{Scope: p.Scope, Changes: d.Changes()}
+
+	if undone := d.Clone(); trial.undo(undone) != nil || len(undone.Changes()) > 0 {
+		t.Errorf("the earlier guard did not come back: %v", undone.Changes())
+	}
+	c, _ := d.Read("/etc/pam.d/sshd")
+	if err := d.Set("/etc/pam.d/sshd", draft.Text(c.Text+"# mine\n")); err != nil {
+		t.Fatal(err)
+	}
+	err := trial.undo(d)
+	if c, _ := d.Read("/etc/pam.d/sshd"); err != nil || c.Text != debian["sshd"]+"# mine\n" {
+		t.Errorf("after an edit: %v\n%s", err, c.Text)
+	}
+}
