@@ -17,13 +17,6 @@ description: |-
   Installing it changes no login. "keyprint enable" guards a service and
   "keyprint enroll" a user.
 
-contents:
-  - {src: root/usr, dst: /usr, type: tree}
-  - {src: root/etc, dst: /etc, type: config|noreplace}
-  - {dst: /etc/keyprint, type: dir}
-  - {dst: /var/lib/keyprint, type: dir, file_info: {mode: 0700}}
-  - {src: LICENSE, dst: /usr/share/licenses/keyprint/LICENSE, type: license, packager: rpm, file_info: {mode: 0644}}
-
 rpm:
   group: System Environment/Base
   buildhost: localhost
@@ -41,3 +34,11 @@ overrides:
       postinstall: rpm/post
       preremove: rpm/preun
       postremove: rpm/postun
+
+# package.sh appends the files under /usr.
+contents:
+  - {src: root/etc, dst: /etc, type: config|noreplace}
+  - {dst: /etc/keyprint, type: dir}
+  - {dst: /var/lib/keyprint, type: dir, file_info: {mode: 0700}}
+  - {src: LICENSE, dst: /usr/share/licenses/keyprint/LICENSE, type: license, packager: rpm, file_info: {mode: 0644}}
+  - {dst: /usr/share/licenses/keyprint, type: dir, packager: rpm}

@@ -20,7 +20,7 @@ third_party_licences() {
 		find "$dir/" -maxdepth 2 -type f \( -ipath "$dir/licen[cs]e*" -o -ipath "$dir/copying*" -o -ipath "$dir/notice*" \) |
 			sort | while read -r file; do
 			printf '\n---- %s ----\n\n' "${file#"$dir"/}"
-			cat "$file"
+			if iconv -f UTF-8 -t UTF-8 "$file" >/dev/null 2>&1; then cat "$file"; else iconv -f LATIN1 -t UTF-8 "$file"; fi
 		done
 	done
 }
@@ -34,11 +34,13 @@ case $format in
 deb)
 	printf '\nThe programs include Go modules whose terms are in\n/usr/share/doc/keyprint/third-party-licences.\n' | cat LICENSE - >"$doc/copyright"
 	install -D -m 644 "$here/deb/lintian-overrides" "$usr/share/lintian/overrides/keyprint"
+	doc_type='file'
 	;;
 rpm)
 	cp LICENSE "$stage"
 	# rpm-based distributions expect shared objects to be executable.
 	chmod 755 "$usr/lib64/security/pam_keyprint.so"
+	doc_type='doc'
 	;;
 esac
 chmod -R u=rwX,go=rX "$usr"
@@ -55,5 +57,11 @@ mkdir -p "$dist"
 dist=$(realpath "$dist")
 cp -R "$here/deb" "$here/rpm" "$stage"
 cd "$stage"
+{
+	cat "$here/nfpm.yaml"
+	find root/usr -type d -name keyprint -printf '  - {dst: /usr/%P, type: dir}\n' \
+		-o -type f \( -path '*/doc/*' -o -path '*/man/*' \) -printf "  - {src: %p, dst: /usr/%P, type: $doc_type}\n" \
+		-o -type f -printf '  - {src: %p, dst: /usr/%P}\n'
+} >nfpm.yaml
 VERSION=$version ARCH=$("$GO" env GOARCH) SOURCE_DATE_EPOCH=$(date -u -d "$date" +%s) \
-	"$GO" run "$NFPM" package --config "$here/nfpm.yaml" --packager "$format" --target "$dist"
+	"$GO" run "$NFPM" package --packager "$format" --target "$dist"
