@@ -23,9 +23,6 @@ printf '127.0.0.1 localhost\n127.0.1.1 rig\n::1 localhost\n' >etc/hosts
 : >etc/resolv.conf
 
 pivot_root . old
-hash -r
-umount -l /old
-rmdir /old
 echo ready
 
 # cat ends when the test closes its input or dies, and the kernel then kills

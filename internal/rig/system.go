@@ -65,7 +65,7 @@ func New(t T, o Options) *System {
 		layers = Stage(t) + ":" + layers
 	}
 	s := &System{t: t, pid: boot(t, layers)}
-	check(t, s.Do(func() error { return errors.Join(raiseLoopback(), s.collectLog()) }))
+	check(t, s.Do(func() error { return errors.Join(dropOldRoot(), raiseLoopback(), s.collectLog()) }))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the system's log:\n%s", s.Log())
@@ -100,6 +100,14 @@ func boot(t T, layers string) (pid int) {
 		t.Fatalf("rig: the system did not start:\n%s", said)
 	}
 	return cmd.Process.Pid
+}
+
+// dropOldRoot is not in the boot script because a small root has no umount.
+func dropOldRoot() error {
+	if err := unix.Unmount("/old", unix.MNT_DETACH); err != nil {
+		return err
+	}
+	return unix.Rmdir("/old")
 }
 
 func raiseLoopback() error {
