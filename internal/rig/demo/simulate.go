@@ -14,7 +14,7 @@ func simulate(r *runner) {
 	owner, impostor := rig.NewTypist(1, password), rig.NewTypist(2, password)
 
 	heading("Alice enrols")
-	fmt.Println("Both typists here are simulated. docs/accuracy.md has the figures for real people.")
+	fmt.Println("Both typists are simulated. docs/accuracy.md has the figures for real people.")
 	fmt.Println()
 	showCommand(rig.Command("keyprint", "enroll", user))
 	s.Terminal().Mirror(os.Stdout).Enroll(user, password, owner.Take(20))
