@@ -108,6 +108,8 @@ func (c *console) close() {
 	}
 }
 
+func (c *console) listening() bool { return len(c.keyboards) > 0 }
+
 func (c *console) watch(w *waitSet) {
 	if c.active >= 0 {
 		w.add(&w.urgent, c.active)
@@ -165,7 +167,7 @@ func (c *console) readKeyboard(fd int) error {
 
 // arrived notes a key that the terminal has just delivered.
 func (c *console) arrived(s *stroke) {
-	if len(c.keyboards) > 0 {
+	if c.listening() {
 		c.arrivals = append(c.arrivals, arrival{s.press, s})
 	}
 }

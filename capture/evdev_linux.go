@@ -10,7 +10,7 @@ import (
 
 // A key's byte normally follows its press by less than a millisecond. It can
 // come first, because the kernel hands a key to the console before it stamps it.
-const maxLag, maxLead = 100 * time.Millisecond, 2 * time.Millisecond
+const maxLag, maxLead = 250 * time.Millisecond, 2 * time.Millisecond
 
 // inputEvent is the kernel's struct input_event.
 type inputEvent struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -19,15 +20,20 @@ const (
 	// maxHurried is how many wake-ups a prompt may have at real-time priority.
 	// Typing needs far fewer, and a flood must not starve the machine.
 	maxHurried = 1 << 14
+	// Waits are cut into slices for as long as attention after the prompt or a
+	// key, and no longer, since that takes 2% of a core.
+	slice, attention = 750 * time.Microsecond, 10 * time.Second
 )
 
 // listener joins the sources of one prompt to its line.
 type listener struct {
-	terminal *Terminal
-	keys     decoder
-	console  *console
-	relax    func()
-	wakeUps  int
+	terminal  *Terminal
+	keys      decoder
+	console   *console
+	relax     func()
+	realTime  bool
+	wakeUps   int
+	lastInput time.Duration
 }
 
 // listen shows the prompt and feeds line until it is done.
@@ -35,7 +41,8 @@ func (t *Terminal) listen(ctx context.Context, prompt string, line *editor) erro
 	l := &listener{terminal: t, keys: decoder{line: line, kitty: t.Undo() != ""}, console: openConsole(t.in)}
 	defer l.keys.wipe()
 	defer l.console.close()
-	l.relax = sync.OnceFunc(hurry())
+	relax, realTime := hurry()
+	l.relax, l.realTime, l.lastInput = sync.OnceFunc(relax), realTime, now()
 	defer l.relax()
 	if l.keys.kitty {
 		prompt = kittyPush + prompt
@@ -60,7 +67,7 @@ func (l *listener) readLine(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = cancel.Close() })()
 	for wake := int(cancelled.Fd()); err == nil && !l.keys.line.done; {
 		if err = ctx.Err(); err == nil {
-			err = l.step(never, l.terminal.in, wake)
+			err = l.step(now()+time.Hour, l.terminal.in, wake)
 		}
 	}
 	return err
@@ -104,7 +111,7 @@ func (l *listener) leaveKitty() {
 func (t *Terminal) hasInput() bool {
 	var w waitSet
 	w.add(&w.readable, t.in)
-	_, err := w.wait(now())
+	_, err := w.wait(0, 1)
 	return err == nil && w.readable.IsSet(t.in)
 }
 
@@ -113,6 +120,7 @@ func (t *Terminal) hasInput() bool {
 func (l *listener) step(deadline time.Duration, fds ...int) error {
 	if l.wakeUps++; l.wakeUps == maxHurried {
 		l.relax()
+		l.realTime = false
 		l.console.close()
 	}
 	var w waitSet
@@ -120,7 +128,7 @@ func (l *listener) step(deadline time.Duration, fds ...int) error {
 		w.add(&w.readable, fd)
 	}
 	l.console.watch(&w)
-	at, err := w.wait(deadline)
+	at, err := w.wait(l.slices(deadline))
 	if err != nil {
 		return err
 	}
@@ -137,10 +145,22 @@ func (l *listener) step(deadline time.Duration, fds ...int) error {
 	case n == 0:
 		return ErrHangup
 	}
+	l.lastInput = at
 	s := pressedAt(at)
 	if l.keys.startsKey(b[0]) {
 		l.console.arrived(s)
 	}
 	l.keys.feed(b[0], s)
 	return nil
+}
+
+// slices divides the next wait. Slices help only a thread that wakes on time,
+// which on a single core Go's scheduler prevents, and evdev has better times.
+func (l *listener) slices(deadline time.Duration) (time.Duration, int) {
+	start := now()
+	count := int((min(deadline, l.lastInput+attention) - start) / slice)
+	if count < 1 || !l.realTime || runtime.GOMAXPROCS(0) == 1 || l.console.listening() {
+		return max(0, deadline-start), 1
+	}
+	return slice, count
 }

@@ -38,7 +38,7 @@ func measureIntervalError(b *testing.B) {
 		d.shell(`"$0"`)
 		d.until(testPrompt)
 		var sent []time.Duration
-		relax := hurry()
+		relax, _ := hurry()
 		for _, key := range keysOf(password + "\r") {
 			_ = unix.Nanosleep(&pause, nil) // the time is taken afterwards
 			sent = append(sent, now())

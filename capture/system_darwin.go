@@ -14,14 +14,11 @@ const (
 )
 
 // hurry does nothing: macOS has no call for it outside of Mach.
-func hurry() (relax func()) { return func() {} }
+func hurry() (relax func(), realTime bool) { return func() {}, false }
 
-func (w *waitSet) block(timeout *unix.Timespec) (time.Duration, error) {
-	var limit *unix.Timeval
-	if timeout != nil {
-		limit = new(unix.NsecToTimeval(timeout.Nano()))
-	}
-	_, err := unix.Select(w.limit, &w.readable, nil, &w.urgent, limit)
+// block has only ever one slice to wait for, since hurry does nothing.
+func (w *waitSet) block(_ *waitSet, slice unix.Timespec, _ int) (time.Duration, error) {
+	_, err := unix.Select(w.limit, &w.readable, nil, &w.urgent, new(unix.NsecToTimeval(slice.Nano())))
 	return now(), err
 }
 
@@ -35,6 +32,7 @@ type console struct{}
 
 func openConsole(int) *console { return &console{} }
 
+func (*console) listening() bool { return false }
 func (*console) watch(*waitSet)  {}
 func (*console) update(*waitSet) {}
 func (*console) arrived(*stroke) {}

@@ -251,13 +251,13 @@ func TestHurryIsUndone(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before := *must(unix.SchedGetAttr(0, 0))
-	relax := hurry()
+	relax, realTime := hurry()
 	during := must(unix.SchedGetAttr(0, 0)).Policy
 	relax()
 	if after := *must(unix.SchedGetAttr(0, 0)); after != before {
 		t.Errorf("scheduling is %+v, was %+v", after, before)
 	}
-	if during != unix.SCHED_FIFO {
-		t.Skip("real-time scheduling is not permitted here")
+	if realTime && during != unix.SCHED_FIFO {
+		t.Errorf("the policy was %d", during)
 	}
 }

@@ -7,9 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// never is the deadline of a wait that has none.
-const never time.Duration = -1
-
 // now reads the clock that evdev is told to use.
 func now() time.Duration {
 	var ts unix.Timespec
@@ -32,16 +29,18 @@ func (w *waitSet) add(set *unix.FdSet, fd int) {
 	}
 }
 
-// wait returns the time at which it ended.
-func (w *waitSet) wait(deadline time.Duration) (time.Duration, error) {
+// wait waits until a descriptor is ready or the time is up, and returns the
+// latest moment at which that can have happened.
+//
+// That moment is sharper if the wait is cut into slices. Linux hands a byte to
+// a terminal on a kernel thread of normal priority, which busy cores hold up
+// for milliseconds. But select does not time out on a byte that is on its way:
+// it overruns until the byte is there. So the byte came before its slice's end.
+func (w *waitSet) wait(slice time.Duration, slices int) (time.Duration, error) {
 	if w.limit > unix.FD_SETSIZE {
 		return 0, unix.EMFILE
 	}
-	var timeout *unix.Timespec
-	if deadline != never {
-		timeout = new(unix.NsecToTimespec(int64(max(0, deadline-now()))))
-	}
-	at, err := w.block(timeout)
+	at, err := w.block(new(*w), unix.NsecToTimespec(int64(slice)), slices)
 	if errors.Is(err, unix.EINTR) {
 		*w = waitSet{}
 		return at, nil
