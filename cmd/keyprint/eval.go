@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"keyprint/internal/dataset"
 	"keyprint/internal/detector"
+	"keyprint/internal/eval"
 	"keyprint/scorer"
 )
 
@@ -18,6 +20,7 @@ type evaluation struct {
 	seed                       uint64
 	json, perSubject           bool
 	plots                      evalPlots
+	login                      eval.LoginOptions
 	progress                   evalProgress
 }
 
@@ -30,27 +33,45 @@ func init() {
 
 FILE is a table with a row for each typing, in the layout of the CMU benchmark:
 a subject column, then H.key, DD.key.next and UD.key.next in seconds. Hold times
-are optional. Rates are fractions, averaged over subjects.`,
+are optional. Rates are fractions, averaged over subjects.
+
+The benchmark protocol trains on each subject's first half and finds the equal
+error rate. The logins protocol enrols each subject, then plays their logins and
+other subjects' attacks through the code that decides real ones. The forgers
+protocol attacks with scripts instead, and growth varies the enrolment's size.`,
 		Example: `  keyprint eval cmu.csv --detector all
   keyprint eval cmu.csv --protocol logins --signal press --json
   keyprint eval cmu.csv --detector weighted,svm --det det.svg`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return e.run(args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return e.run(args[0], cmd.Flags().Changed) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&e.protocol, "protocol", "benchmark", "`name` of the protocol: benchmark")
+	flags.StringVar(&e.protocol, "protocol", "benchmark", "`name` of the protocol: benchmark, logins, forgers or growth")
 	flags.StringVar(&e.signal, "signal", "", "`times` to use: full (presses and releases) or press (default: what the file has)")
 	flags.StringVar(&e.detector, "detector", detector.Default, "all, or `names` with commas between: "+detectorNames())
 	flags.Uint64Var(&e.seed, "seed", 1, "`number` that seeds ga-svm's search")
 	flags.BoolVar(&e.json, "json", false, "print one JSON object")
 	flags.BoolVar(&e.perSubject, "per-subject", false, "report each subject too")
+	e.addLoginFlags(cmd)
 	e.plots.addFlags(cmd)
 	root.AddCommand(cmd)
 }
 
-func (e *evaluation) run(path string) error {
-	if e.protocol != "benchmark" {
-		return usageError(fmt.Sprintf("no protocol is called %q: choose benchmark", e.protocol))
+// idleFlags lists each protocol with the flags that would do nothing in it.
+var idleFlags = map[string][]string{
+	"benchmark": {"samples", "budget", "strictness"},
+	"logins":    {"roc", "det", "scores"},
+	"forgers":   {"roc", "det", "scores", "per-subject"},
+	"growth":    {"roc", "det", "scores", "per-subject", "samples"},
+}
+
+func (e *evaluation) run(path string, given func(flag string) bool) error {
+	idle, known := idleFlags[e.protocol]
+	if !known {
+		return usageError(fmt.Sprintf("no protocol is called %q: choose benchmark, logins, forgers or growth", e.protocol))
+	}
+	if i := slices.IndexFunc(idle, given); i >= 0 {
+		return usageError(fmt.Sprintf("--%s does not apply to the %s protocol: leave it out, or change --protocol", idle[i], e.protocol))
 	}
 	if !slices.Contains([]scorer.Signal{"", scorer.Full, scorer.Press}, scorer.Signal(e.signal)) {
 		return usageError(fmt.Sprintf("no signal is called %q: choose full or press", e.signal))
@@ -59,14 +80,17 @@ func (e *evaluation) run(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := e.plots.check(e.protocol); err != nil {
+	if err := cmp.Or(e.checkLoginFlags(detectors, given), e.plots.check()); err != nil {
 		return err
 	}
 	subjects, err := e.load(path)
 	if err != nil {
 		return err
 	}
-	return e.benchmark(subjects, detectors)
+	if e.protocol == "benchmark" {
+		return e.benchmark(subjects, detectors)
+	}
+	return e.logins(subjects, detectors)
 }
 
 // load reads the file, and settles the signal if no flag did.

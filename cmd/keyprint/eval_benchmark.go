@@ -49,12 +49,12 @@ func (e *evaluation) printBenchmark(rows []benchmarkRow) error {
 		}{e.heading(), rows[0], several(rows)})
 	}
 	published := slices.ContainsFunc(rows, func(r benchmarkRow) bool { return r.Published > 0 })
-	t := e.newTable(rows[0].Subjects)
+	columns := []string{"EER", "sd", "FRR at FAR 0"}
 	if published {
-		t.row("detector", "EER", "sd", "FRR at FAR 0", "published EER (CMU set, full signal)")
-	} else {
-		t.row("detector", "EER", "sd", "FRR at FAR 0")
+		columns = append(columns, "published EER (CMU set, full signal)")
 	}
+	t := e.newTable(fmt.Sprintf("%d subjects", rows[0].Subjects))
+	t.section("", "detector", columns...)
 	for _, r := range rows {
 		cells := rateCells(r.EER, r.EERSD, r.FRRAtZeroFAR)
 		if r.Published > 0 {
@@ -66,8 +66,7 @@ func (e *evaluation) printBenchmark(rows []benchmarkRow) error {
 	}
 	if e.perSubject {
 		for _, r := range rows {
-			fmt.Fprintf(t, "\n%s\n", r.Detector)
-			t.row("subject", "EER", "FRR at FAR 0")
+			t.section(r.Detector, "subject", "EER", "FRR at FAR 0")
 			for _, s := range r.PerSubject {
 				t.row(s.Name, rateCells(s.EER, s.FRRAtZeroFAR)...)
 			}

@@ -34,15 +34,12 @@ func (p *evalPlots) files() []plotFile {
 }
 
 // check finds mistakes before a long run, not after it.
-func (p *evalPlots) check(protocol string) error {
+func (p *evalPlots) check() error {
 	files := p.files()
 	if len(files) == 0 && p.subject != "" {
 		return usageError("--plot-subject needs a plot: add --roc, --det or --scores")
 	}
 	for i, f := range files {
-		if protocol != "benchmark" {
-			return usageError("plots need scores at every threshold: use --protocol benchmark")
-		}
 		if err := plot.CheckPath(f.path); err != nil {
 			return usageError(err.Error())
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -32,10 +31,19 @@ func several[Row any](rows []Row) []Row {
 
 type evalTable struct{ *tabwriter.Writer }
 
-func (e *evaluation) newTable(subjects int) evalTable {
+func (e *evaluation) newTable(detail string) evalTable {
 	t := evalTable{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
-	fmt.Fprintf(t, "%s protocol, %s signal, %d subjects\n\n", e.protocol, e.signal, subjects)
+	fmt.Fprintf(t, "%s protocol, %s signal, %s\n", e.protocol, e.signal, detail)
 	return t
+}
+
+// section starts a block of rows, under a title if there is one.
+func (t evalTable) section(title, first string, columns ...string) {
+	fmt.Fprintln(t)
+	if title != "" {
+		fmt.Fprintln(t, title)
+	}
+	t.row(first, columns...)
 }
 
 func (t evalTable) row(name string, cells ...string) {
@@ -48,14 +56,6 @@ func rateCells(rates ...float64) []string {
 		cells[i] = fmt.Sprintf("%.4f", rate)
 	}
 	return cells
-}
-
-// asText quotes a name from a file if it could act on a terminal or break an SVG.
-func asText(name string) string {
-	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
-		return quoted
-	}
-	return name
 }
 
 // evalProgress reports a long run on standard error, and says nothing of a short one.
@@ -76,10 +76,10 @@ func (p *evalProgress) of(task string) eval.Progress {
 			p.showing = false
 		case done == total:
 		case terminal && since > time.Second/2:
-			fmt.Fprintf(os.Stderr, "\r%s: %d of %d subjects\x1b[K", task, done, total)
+			fmt.Fprintf(os.Stderr, "\r%s: %d of %d done\x1b[K", task, done, total)
 			p.last, p.showing = time.Now(), true
 		case since > 5*time.Second:
-			fmt.Fprintf(os.Stderr, "%s: %d of %d subjects\n", task, done, total)
+			fmt.Fprintf(os.Stderr, "%s: %d of %d done\n", task, done, total)
 			p.last = time.Now()
 		}
 	}

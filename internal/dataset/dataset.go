@@ -100,8 +100,12 @@ func (g *grouping) add(head *header, cells []string) error {
 	}
 	for i, key := range r.typing {
 		if (key.Hold != scorer.Unknown) != g.holds {
-			return fmt.Errorf("of column %.40q here and %.40q in the first row, only one has a hold time: fill in the other, delete its row, or delete every H column",
-				head.names[head.holds[i]], head.names[head.holds[0]])
+			here, there := "is empty", "is not"
+			if !g.holds {
+				here, there = "has a time", "is empty"
+			}
+			return fmt.Errorf("column %.40q %s, but the file's first hold %s: give every hold, or none",
+				head.names[head.holds[i]], here, there)
 		}
 		if key.Interval > 5*time.Second {
 			g.pauses++

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"keyprint/internal/dataset"
+	"keyprint/internal/decision"
+	"keyprint/internal/detector"
+	"keyprint/internal/eval"
+	"keyprint/scorer"
+)
+
+// loginsRow is one detector's results in whichever protocol of logins was run.
+type loginsRow struct {
+	Detector string `json:"detector"`
+	*eval.LoginsResult
+	Forgers []eval.ForgerResult `json:"forgers,omitempty"`
+	Growth  []eval.GrowthResult `json:"growth,omitempty"`
+}
+
+func (e *evaluation) addLoginFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.IntVar(&e.login.Enrol, "samples", decision.EnrolTypings, "`number` of typings to enrol on, in logins and forgers")
+	flags.IntVar(&e.login.Budget, "budget", scorer.DefaultBudget, "`number` of tries before the fallback, except in benchmark")
+	flags.Float64Var((*float64)(&e.login.Strictness), "strictness", 0, "`number` from -1 (lenient) to 1 (strict), for weighted, except in benchmark")
+}
+
+func (e *evaluation) checkLoginFlags(detectors []detector.Detector, given func(flag string) bool) error {
+	switch {
+	case e.login.Enrol < scorer.MinTypings:
+		return usageError(fmt.Sprintf("--samples must be %d or more", scorer.MinTypings))
+	case e.login.Budget < 1 || e.login.Budget > 5:
+		return usageError("--budget must be from 1 to 5, the typings that a login has")
+	case !(math.Abs(float64(e.login.Strictness)) <= 1):
+		return usageError("--strictness must be from -1 to 1")
+	case given("strictness") && !slices.ContainsFunc(detectors, func(d detector.Detector) bool { return d.Name == detector.Default }):
+		return usageError("--strictness moves only the threshold of weighted: leave it out, or choose that detector")
+	}
+	return nil
+}
+
+func (e *evaluation) logins(subjects []dataset.Subject, detectors []detector.Detector) error {
+	var rows []loginsRow
+	for _, d := range detectors {
+		row, err := e.loginsOf(subjects, d)
+		if err != nil {
+			return err
+		}
+		rows = append(rows, row)
+	}
+	if e.json {
+		return printJSON(struct {
+			evalHeading
+			loginsRow
+			Detectors []loginsRow `json:"detectors,omitempty"`
+		}{e.heading(), rows[0], several(rows)})
+	}
+	return e.printLogins(rows)
+}
+
+func (e *evaluation) loginsOf(subjects []dataset.Subject, d detector.Detector) (row loginsRow, err error) {
+	options := e.login
+	options.Progress = e.progress.of(d.Name)
+	if d.Name != detector.Default {
+		options.Fixed = eval.FixedAtEnrolment(d.Train)
+	}
+	row.Detector = d.Name
+	switch e.protocol {
+	case "forgers":
+		row.Forgers, err = eval.Forgers(subjects, options)
+	case "growth":
+		row.Growth, err = eval.Growth(subjects, options)
+	default:
+		row.LoginsResult = new(eval.LoginsResult)
+		*row.LoginsResult, err = eval.Logins(subjects, options)
+		if !e.perSubject {
+			row.PerSubject = nil
+		}
+	}
+	return row, err
+}
+
+var loginColumns = []string{"FRR", "FAR cold", "FAR practised", "lock-out", "break-in cold", "break-in practised"}
+
+func loginCells(r eval.LoginRates) []string {
+	return rateCells(r.FRR, r.FARCold, r.FARPractised, r.Lockout, r.BreakinCold, r.BreakinPractised)
+}
+
+func (e *evaluation) printLogins(rows []loginsRow) error {
+	detail := fmt.Sprintf("budget of %d", e.login.Budget)
+	if rows[0].LoginsResult != nil {
+		detail = fmt.Sprintf("%d subjects, %s", rows[0].Subjects, detail)
+	}
+	t := e.newTable(detail)
+	if rows[0].LoginsResult != nil {
+		t.section("", "detector", loginColumns...)
+		for _, r := range rows {
+			t.row(r.Detector, loginCells(r.LoginRates)...)
+		}
+	}
+	for _, r := range rows {
+		switch {
+		case r.Forgers != nil:
+			t.section(r.Detector, "forger", "FAR", "break-in")
+			for _, f := range r.Forgers {
+				t.row(f.Forger, rateCells(f.FAR, f.Breakin)...)
+			}
+		case r.Growth != nil:
+			t.section(r.Detector, "enrolled on", loginColumns...)
+			for _, g := range r.Growth {
+				t.row(strconv.Itoa(g.Enrol), loginCells(g.LoginRates)...)
+			}
+		case e.perSubject:
+			t.section(r.Detector, "subject", loginColumns...)
+			for _, s := range r.PerSubject {
+				t.row(s.Subject, loginCells(s.LoginRates)...)
+			}
+		}
+	}
+	if slices.ContainsFunc(rows, func(r loginsRow) bool { return r.Detector != detector.Default }) {
+		fmt.Fprintln(t, "\nOnly weighted learns from logins. Other detectors are fixed at enrolment, and judge each try alone.")
+	}
+	return t.Flush()
+}
