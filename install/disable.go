@@ -59,10 +59,7 @@ func planDisable(d *draft.Draft, s Scope) (Plan, error) {
 func unguard(d *draft.Draft, s Scope) error {
 	var errs []error
 	for _, name := range s.Services {
-		// Editing through a link would reach the services that share its target.
-		if file := path.Join(pamstack.Dir, name); d.Link(file) == "" {
-			errs = append(errs, pamstack.Unguard(d, file))
-		}
+		errs = append(errs, unguardService(d, name))
 	}
 	if slices.Contains(s.Services, "sshd") {
 		errs = append(errs, removeSSHD(d, promptsFile))
@@ -71,4 +68,12 @@ func unguard(d *draft.Draft, s Scope) error {
 		errs = append(errs, removeSSHD(d, gateFile))
 	}
 	return errors.Join(append(errs, pamstack.Tidy(d))...)
+}
+
+// unguardService takes keyprint out of a service's own file. A link is not its own.
+func unguardService(d *draft.Draft, name string) error {
+	if file := path.Join(pamstack.Dir, name); d.Resolve(file) == file {
+		return pamstack.Unguard(d, file)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package install
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -69,6 +70,7 @@ func Doctor() Report {
 	r.checkSELinux()
 	r.checkTrial()
 	r.checkServices(d, r.checkSSHD(d))
+	r.checkBeyondPAM()
 	return r
 }
 
@@ -173,6 +175,22 @@ func (r *Report) checkServices(d *draft.Draft, sshPasswords bool) {
 	for _, name := range open {
 		r.add(Unguarded, name, "the password alone gets in", advice(d, name))
 	}
+	if other, _ := pamstack.Load(d, "other", "auth"); other.TakesPassword() && !other.NamesKeyprint() {
+		r.add(Unguarded, "other", "the password alone gets into any program that has no PAM file of its own",
+			"give such a program a file that includes the password stack, and enable it")
+	}
+}
+
+// checkBeyondPAM lists the programs that check passwords without PAM.
+func (r *Report) checkBeyondPAM() {
+	if _, err := os.Stat("/usr/sbin/dropbear"); err == nil {
+		r.add(Unguarded, "dropbear", "it usually checks passwords without PAM", "start it with -s, or use OpenSSH")
+	}
+	profiles, _ := store.System.List()
+	if slices.ContainsFunc(profiles, func(p store.Listing) bool { return p.UID == 0 }) {
+		r.add(Unguarded, "sulogin", "the rescue shell takes root's password without PAM",
+			"keep it as a way back, and protect the boot loader with a password")
+	}
 }
 
 func (r *Report) checkGuarded(d *draft.Draft, s Service) {
@@ -193,7 +211,7 @@ func (r *Report) checkGuarded(d *draft.Draft, s Service) {
 // advice says how to close an unguarded way in.
 func advice(d *draft.Draft, name string) string {
 	if err := new(Plan).guard(d.Clone(), name, pamstack.Options{}); err != nil {
-		return "enable would refuse it, as " + err.Error()
+		return "none yet, since enable refuses it: " + err.Error()
 	}
 	for main, others := range companions {
 		if file, _, _ := pamstack.Find(d, main); file != "" && slices.Contains(others, name) {

@@ -3,7 +3,6 @@ package install
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -62,8 +61,8 @@ func planStacks(d *draft.Draft, r Request) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	if err := pamstack.Tidy(d); err != nil {
-		return Plan{}, err
+	if r.Fallback != "" && p.Attempts > 0 {
+		p.note("Recovery codes will not be asked for here. Make sure that every enforced user can pass the fallback module.")
 	}
 	noticed := d.Clone()
 	if err := pamstack.AddNotice(noticed); err != nil {
@@ -94,18 +93,20 @@ func (p *Plan) guard(d *draft.Draft, name string, o pamstack.Options) error {
 		return errors.New("many services share that file; guard them one by one, as in: keyprint enable login su sudo")
 	case name == ownService || name == "passwd":
 		return errors.New("enrolment and password changes need it as it is")
+	case locker.MatchString(name):
+		return errLocker
 	}
-	current, err := pamstack.Load(d, name, "auth")
-	if err != nil {
+	if err := pamstack.Tidy(d); err != nil { // it mends the support files
 		return err
 	}
+	current, _ := pamstack.Load(d, name, "auth")
 	if o.Fallback == "" && !o.Waive {
 		o.Fallback = current.Fallback() // a repair keeps the admin's choice
 	}
 	if guarded(d, name) == nil && current.Fallback() == o.Fallback {
 		return nil
 	}
-	if err := pamstack.Unguard(d, path.Join(pamstack.Dir, name)); err != nil {
+	if err := unguardService(d, name); err != nil {
 		return err
 	}
 	before, _ := pamstack.Load(d, name, "auth")
@@ -155,14 +156,13 @@ func (p *Plan) checkBystanders(original, d *draft.Draft) error {
 				`make its "auth include" line an "auth substack" first`, name)
 		case problem != nil:
 			p.note("%s includes what you are guarding, with a flaw: %v.", name, problem)
-		default:
+		case !locker.MatchString(name):
 			reached = append(reached, name)
 		}
 	}
 	if len(reached) > 0 {
-		p.note("The guard also reaches these services, by their includes: %s. Screen lockers that do not run as root "+
-			"are not affected. Graphical and web logins give no timings, so there enforced users need the fallback.",
-			strings.Join(reached, ", "))
+		p.note("The guard also reaches these services, by their includes: %s. "+
+			"Graphical and web logins give no timings, so there enforced users need the fallback.", strings.Join(reached, ", "))
 	}
 	return nil
 }

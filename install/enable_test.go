@@ -106,6 +106,7 @@ func TestEnableRefuses(t *testing.T) {
 	}{
 		{debian, services("common-auth"), "many services share"},
 		{debian, services("other"), "many services share"},
+		{stacktest.Arch(), services("swaylock"), "a screen locker"},
 		{debian, services("passwd"), "password changes"},
 		{debian, services("../shadow"), "not the name of a PAM service"},
 		{debian, services(""), "not the name of a PAM service"},
@@ -123,18 +124,18 @@ func TestEnableRefuses(t *testing.T) {
 }
 
 func TestServicesThatIncludeOthersAreGuardedOnce(t *testing.T) {
-	f := stacktest.Arch()
+	f := stacktest.Arch().With(files{"remote": "auth include login\n"})
 	d := f.Draft()
 	p := mustEnable(t, d, services("login"))
-	if got := guardedNames(t, d); got != "login swaylock" || !strings.Contains(p.Notes[0], "swaylock") {
+	if got := guardedNames(t, d); got != "login remote" || !strings.Contains(p.Notes[0], "remote") {
 		t.Errorf("guarded: %s; notes: %q", got, p.Notes)
 	}
-	if _, err := planDisable(d, Scope{Services: []string{"swaylock"}}); err == nil || !strings.Contains(err.Error(), "/etc/pam.d/login") {
+	if _, err := planDisable(d, Scope{Services: []string{"remote"}}); err == nil || !strings.Contains(err.Error(), "/etc/pam.d/login") {
 		t.Errorf("disabling the includer: %v", err)
 	}
 
 	d = f.Draft()
-	mustEnable(t, d, services("swaylock"))
+	mustEnable(t, d, services("remote"))
 	if _, err := planStacks(d, services("login")); err == nil || !strings.Contains(err.Error(), "guarded twice") {
 		t.Errorf("enabling the included: %v", err)
 	}

@@ -28,6 +28,9 @@ var (
 	// leftover files are the copies that package managers and admins make.
 	leftover = regexp.MustCompile(`\.(dpkg-.*|ucf-.*|rpm.*|pac.*|pam-old|bak|old|orig)$`)
 
+	// locker services run as the user, where the module stands aside.
+	locker = regexp.MustCompile(`^((sway|i3|hypr|gtk|way|v|s|x)lock|.*screensaver|kde|kscreenlocker|lxqt-screenlock)$`)
+
 	// companions are the further services through which one program logs in.
 	companions = map[string][]string{"su": {"su-l"}, "sudo": {"sudo-i"}}
 	// timed services prompt where keyprint can time the keys.
@@ -86,9 +89,12 @@ func readServices(d *draft.Draft) ([]Service, error) {
 		stack, _ := pamstack.Load(d, name, "auth")
 		if stack.NamesKeyprint() || stack.TakesPassword() && !slices.Contains(noLogin, name) {
 			s := Service{Name: name, Fallback: stack.Fallback()}
-			if err := guarded(d, name); err == nil {
+			switch err := guarded(d, name); {
+			case locker.MatchString(name):
+				s.Fallback = ""
+			case err == nil:
 				s.Guarded = true
-			} else if stack.NamesKeyprint() {
+			case stack.NamesKeyprint():
 				s.Problem = err.Error()
 			}
 			services = append(services, s)
@@ -109,7 +115,10 @@ func serviceNames(d *draft.Draft) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-var errUnguarded = errors.New("it is not guarded")
+var (
+	errUnguarded = errors.New("it is not guarded")
+	errLocker    = errors.New("a screen locker runs as the user, and cannot read profiles; log out instead where that matters")
+)
 
 // guarded returns why a service's stack is not soundly guarded, or nil.
 func guarded(d *draft.Draft, service string) error {

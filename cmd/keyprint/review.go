@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -38,15 +37,12 @@ func (r planReview) agree(plan install.Plan) (bool, error) {
 	if r.yes || r.dryRun {
 		return !r.dryRun, nil
 	}
-	fmt.Print("Make these changes? [y/N] ")
-	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
-	if err != nil {
-		fmt.Println()
+	// A wrong edit can lock everyone out, so a script must say that it means it.
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return false, errors.New("nothing was changed; add --yes, or run this at a terminal")
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return false, errors.New("nothing was changed; answer y, or add --yes")
-	}
-	return true, nil
+	err := agreed("Make these changes?")
+	return err == nil, err
 }
 
 var diffColours = map[byte]string{'+': "32", '-': "31", '@': "36"}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -46,11 +45,8 @@ func (c Change) Apply(root string) error {
 }
 
 // Replace writes a file atomically. A file that exists keeps its owner, mode
-// and extended attributes, and a link keeps pointing to it; a new one gets mode.
+// and label; a new one gets mode.
 func Replace(file, text string, mode fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(file); err == nil {
-		file = target
-	}
 	dir := filepath.Dir(file)
 	temp, err := os.CreateTemp(dir, ".keyprint-*")
 	if err != nil {
@@ -82,7 +78,7 @@ func inherit(temp *os.File, file string) error {
 	owner := info.Sys().(*syscall.Stat_t)
 	err = errors.Join(temp.Chown(int(owner.Uid), int(owner.Gid)), temp.Chmod(info.Mode()))
 	value := make([]byte, 64<<10) // the kernel's limit
-	for name := range strings.FieldsSeq("security.selinux system.posix_acl_access") {
+	for _, name := range []string{"security.selinux", "system.posix_acl_access"} {
 		if n, absent := unix.Getxattr(file, name, value); absent == nil {
 			err = errors.Join(err, unix.Fsetxattr(int(temp.Fd()), name, value[:n], 0))
 		}

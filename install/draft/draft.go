@@ -15,6 +15,8 @@ import (
 // MaxSize is the largest file that a Draft reads.
 const MaxSize = 1 << 20
 
+const maxLinks = 40 // as in the kernel
+
 // Content is the text of a file, or its absence.
 type Content struct {
 	Text   string `json:"text"`
@@ -45,6 +47,7 @@ func (d *Draft) Clone() *Draft { return &Draft{base: d.base, edits: slices.Clone
 
 // Read returns a file's content, edits included.
 func (d *Draft) Read(file string) (Content, error) {
+	file = d.Resolve(file)
 	if i := d.index(file); i >= 0 {
 		return d.edits[i].After, nil
 	}
@@ -65,6 +68,7 @@ func (d *Draft) Read(file string) (Content, error) {
 
 // Set replaces a file's content. The zero Content removes the file.
 func (d *Draft) Set(file string, c Content) error {
+	file = d.Resolve(file)
 	if i := d.index(file); i >= 0 {
 		d.edits[i].After = c
 		return nil
@@ -77,10 +81,20 @@ func (d *Draft) Set(file string, c Content) error {
 	return nil
 }
 
-// Link returns where a symbolic link points, or "" for any other file.
-func (d *Draft) Link(file string) string {
-	target, _ := fs.ReadLink(d.base, relative(file))
-	return target
+// Resolve returns the file that a symbolic link leads to, and any other path
+// as it is. Edits go to that file, so that links stay links.
+func (d *Draft) Resolve(file string) string {
+	for range maxLinks {
+		target, err := fs.ReadLink(d.base, relative(file))
+		if err != nil {
+			break
+		}
+		if !path.IsAbs(target) {
+			target = path.Join(path.Dir(file), target)
+		}
+		file = path.Clean(target)
+	}
+	return file
 }
 
 // List returns the sorted paths of the files in dir, which need not exist.

@@ -43,7 +43,7 @@ func TestChangesApplyAndReverse(t *testing.T) {
 	target, _ := disk.Read("/etc/target")
 	info, err := os.Stat(at("target"))
 	must(t, err)
-	if got, _ := disk.List("/etc"); !slices.Equal(got, want) || target.Text != "new\n" || info.Mode() != 0o640 || disk.Link("/etc/link") != "target" {
+	if got, _ := disk.List("/etc"); !slices.Equal(got, want) || target.Text != "new\n" || info.Mode() != 0o640 || disk.Resolve("/etc/link") != "/etc/target" {
 		t.Errorf("on disk: %v, %q, mode %v", got, target.Text, info.Mode())
 	}
 	for _, c := range d.Changes() {

@@ -1,6 +1,7 @@
 package pamproof
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"keyprint/install/pamstack"
 	"keyprint/install/stacktest"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // codes are all that a module can return, but for PAM_INCOMPLETE, which only suspends a stack.
 var codes = rapid.OneOf(

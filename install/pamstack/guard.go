@@ -78,7 +78,7 @@ func Guard(d *draft.Draft, service string, o Options) error {
 func bases(d *draft.Draft, service string) ([]string, error) {
 	file, text, err := Find(d, service)
 	if err != nil || path.Dir(file) == Dir {
-		if link := d.Link(file); link != "" {
+		if link := d.Resolve(file); link != file {
 			return nil, fmt.Errorf("%s is a link to %s, which other services may share; "+
 				"replace the link with a file that includes it", file, link)
 		}
@@ -186,7 +186,7 @@ func (g *guarding) write(d *draft.Draft, base string, lines []Line, s shape) err
 			}
 		}
 	case moved:
-		text := movedHeader(g.file)
+		text := movedHeader
 		for _, l := range lines {
 			e.save(l)
 			text += strings.Join(e.physical(l), "\n") + "\n"

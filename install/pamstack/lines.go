@@ -78,9 +78,9 @@ func asSubstack(l Line) string { return "auth substack " + l.Target }
 
 func movedFile(file string) string { return path.Join(supportDir, path.Base(file)+movedExt) }
 
-func movedHeader(file string) string {
-	return "# Moved here from " + file + " by keyprint enable.\n# Edit these lines here: keyprint disable puts them back.\n"
-}
+const movedHeader = `# Moved here from /etc/pam.d by keyprint enable.
+# Edit these lines here: keyprint disable puts them back.
+`
 
 // madeLine identifies the text that a file started with, so that Unguard can
 // tell whether the admin has edited it since.

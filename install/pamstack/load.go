@@ -86,7 +86,7 @@ func (l *loader) read(name string, nesting, depth, top int) error {
 	if file == "" {
 		return fmt.Errorf("there is no PAM file %q", name)
 	}
-	for _, line := range Parse(file, text) {
+	for _, line := range Parse(l.draft.Resolve(file), text) {
 		if !line.belongsTo(l.stackType) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package pamstack
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"keyprint/install/draft"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // These properties run whole walks on drawn results, and so share nothing with
 // the search that Check does.

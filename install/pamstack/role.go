@@ -22,13 +22,21 @@ const (
 	keyprint
 )
 
-var modules = map[role]string{
-	password: "unix unix2 sss ldap krb5 winbind systemd_home userdb extrausers tcb pwdfile mysql pgsql",
-	condition: "rootok wheel succeed_if localuser usertype nologin securetty shells access time listfile " +
-		"sepermit faillock tally2 echo warn issue lastlog",
-	quiet:    "env faildelay group cap permit deny gnome_keyring kwallet5 kwallet6",
-	keyprint: "keyprint",
-}
+var roles = func() map[string]role {
+	known := map[string]role{}
+	for r, names := range map[role]string{
+		password: "unix unix2 sss ldap krb5 winbind systemd_home userdb extrausers tcb pwdfile mysql pgsql",
+		condition: "rootok wheel succeed_if localuser usertype nologin securetty shells access time listfile " +
+			"sepermit faillock tally2 echo warn issue lastlog",
+		quiet:    "env faildelay group cap permit deny gnome_keyring kwallet5 kwallet6",
+		keyprint: "keyprint",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			known[name] = r
+		}
+	}
+	return known
+}()
 
 // name returns "unix" for pam_unix.so, wherever it lies.
 func (l Line) name() string {
@@ -44,13 +52,7 @@ func (l Line) role() role {
 	if l.has("try_cert_auth") || l.has("require_cert_auth") { // pam_sss with a smartcard
 		return factor
 	}
-	name := l.name()
-	for r, names := range modules {
-		if strings.Contains(" "+names+" ", " "+name+" ") {
-			return r
-		}
-	}
-	return factor
+	return roles[l.name()]
 }
 
 // is says whether the line runs keyprint's module in the given mode.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 // unenrolled users met. It needs no record: Guard's edits describe themselves,
 // and lines written by hand go too.
 func Unguard(d *draft.Draft, file string) error {
+	file = d.Resolve(file)
 	c, err := d.Read(file)
 	if err != nil || !strings.Contains(c.Text, "keyprint") {
 		return err
@@ -157,7 +159,7 @@ func restore(d *draft.Draft, file, text string) (string, error) {
 		return slices.IndexFunc(live, func(l Line) bool { return l.First >= from && e.was[l.First] == want })
 	}
 
-	i := slices.IndexFunc(live, func(l Line) bool { return l.Target == movedFile(file) })
+	i := slices.IndexFunc(live, func(l Line) bool { return IsSupport(l.Target) && path.Ext(l.Target) == movedExt })
 	if i < 0 {
 		for _, l := range originals {
 			if i := standIn(asSubstack(l), l.Last); i >= 0 {
@@ -167,7 +169,8 @@ func restore(d *draft.Draft, file, text string) (string, error) {
 		return e.String(), nil
 	}
 
-	now, err := d.Read(movedFile(file))
+	moved := live[i].Target
+	now, err := d.Read(moved)
 	if err != nil {
 		return "", err
 	}
@@ -175,7 +178,7 @@ func restore(d *draft.Draft, file, text string) (string, error) {
 	for _, l := range originals {
 		was += strings.Join(saved[l.First:l.Last+1], "\n") + "\n"
 	}
-	if body := strings.TrimPrefix(now.Text, movedHeader(file)); now.Exists && body != was {
+	if body := strings.TrimPrefix(now.Text, movedHeader); now.Exists && body != was {
 		e.replace(live[i], strings.TrimSuffix(body, "\n"))
 	} else {
 		e.replace(live[i])
@@ -183,5 +186,10 @@ func restore(d *draft.Draft, file, text string) (string, error) {
 			e.replace(l, saved[l.First:l.Last+1]...)
 		}
 	}
-	return e.String(), d.Set(movedFile(file), draft.Content{})
+	for _, s := range slices.Concat(everyStack(d)...) {
+		if s.Target == moved && s.Path != file {
+			return e.String(), nil // a copy of this service still needs it
+		}
+	}
+	return e.String(), d.Set(moved, draft.Content{})
 }
