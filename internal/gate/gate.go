@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -46,12 +45,8 @@ func Run() error {
 	if !term.IsTerminal(syscall.Stdin) {
 		return errors.New("this account must type its password on a terminal: use ssh -t; scp, sftp, rsync and git cannot")
 	}
-	services, err := install.Services()
-	if err != nil {
-		return fmt.Errorf("cannot tell whether su is guarded; ask an administrator to run `keyprint doctor`: %w", err)
-	}
-	if !slices.ContainsFunc(services, guardsSu) {
-		return errors.New("the gate is closed because su is not guarded; ask an administrator to run `keyprint doctor`")
+	if err := install.GateReady(); err != nil {
+		return err
 	}
 	me, err := user.Current()
 	if err != nil {
@@ -64,8 +59,6 @@ func Run() error {
 	argv, env := session(shell, os.Environ())
 	return fmt.Errorf("run %s: %w", shell, syscall.Exec(shell, argv, env))
 }
-
-func guardsSu(s install.Service) bool { return s.Name == "su" && s.Guarded && s.Problem == "" }
 
 // authenticate returns nil only if su ran a command, which it does after its
 // whole stack has passed. su gives only the verdict, so that the session keeps
