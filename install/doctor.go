@@ -210,7 +210,7 @@ func (r *Report) checkGuarded(d *draft.Draft, s Service) {
 
 // advice says how to close an unguarded way in.
 func advice(d *draft.Draft, name string) string {
-	if err := new(Plan).guard(d.Clone(), name, pamstack.Options{}); err != nil {
+	if _, err := guardService(d.Clone(), name, pamstack.Options{}); err != nil {
 		return "none yet, since enable refuses it: " + err.Error()
 	}
 	for main, others := range companions {
@@ -227,7 +227,7 @@ func advice(d *draft.Draft, name string) string {
 
 // repair says how to mend a guard that is broken.
 func repair(d *draft.Draft, name string) string {
-	if new(Plan).guard(d.Clone(), name, pamstack.Options{}) == nil {
+	if _, err := guardService(d.Clone(), name, pamstack.Options{}); err == nil {
 		return "keyprint enable " + name
 	}
 	return fmt.Sprintf(`mend the stack, or run "keyprint disable %s"`, name)

@@ -87,48 +87,58 @@ func includedFirst(d *draft.Draft, services []string) []string {
 	return slices.SortedStableFunc(slices.Values(services), func(a, b string) int { return includes(a) - includes(b) })
 }
 
+// guard edits one service, and has libpam prove the edit.
 func (p *Plan) guard(d *draft.Draft, name string, o pamstack.Options) error {
-	switch {
-	case shared.MatchString(name):
-		return errors.New("many services share that file; guard them one by one, as in: keyprint enable login su sudo")
-	case name == ownService || name == "passwd":
-		return errors.New("enrolment and password changes need it as it is")
-	case locker.MatchString(name):
-		return errLocker
-	}
-	if err := pamstack.Tidy(d); err != nil { // it mends the support files
+	edit, err := guardService(d, name, o)
+	if edit == nil {
 		return err
 	}
-	current, _ := pamstack.Load(d, name, "auth")
-	if o.Fallback == "" && !o.Waive {
-		o.Fallback = current.Fallback() // a repair keeps the admin's choice
-	}
-	if guarded(d, name) == nil && current.Fallback() == o.Fallback {
-		return nil
-	}
-	if err := unguardService(d, name); err != nil {
-		return err
-	}
-	before, _ := pamstack.Load(d, name, "auth")
-	if file := before.KeyprintFile(); file != "" {
-		if err := guarded(d, name); err != nil {
-			return fmt.Errorf("it includes keyprint's lines in %s, and %w", file, err)
-		}
-		return fmt.Errorf("its guard, and so its fallback, comes from %s", file)
-	}
-	if err := pamstack.Guard(d, name, o); err != nil {
-		return err
-	}
-	after, _ := pamstack.Load(d, name, "auth")
-	attempts, err := pamproof.Prove(pamstack.Comparison{Before: before, After: after, Waived: o.Waive})
+	attempts, err := pamproof.Prove(*edit)
 	p.Attempts += attempts
 	if !slices.Contains(timed, name) {
 		p.note("Unless %s prompts on a terminal, it gives no timings, and enforced users will need the fallback each time.", name)
 	}
-	for _, l := range after.AsksAgain() {
+	for _, l := range edit.After.AsksAgain() {
 		p.note("%s: give %s the option try_first_pass, or enrolled users will be asked for the password twice.", l.Where(), l.Target)
 	}
 	return err
+}
+
+// guardService returns the edit that it made, or nil if the service is guarded already.
+func guardService(d *draft.Draft, name string, o pamstack.Options) (*pamstack.Comparison, error) {
+	switch {
+	case shared.MatchString(name):
+		return nil, errors.New(`many services share that file; guard them one by one, as in "keyprint enable login su sudo"`)
+	case name == ownService || name == "passwd":
+		return nil, errors.New("enrolment and password changes need it as it is")
+	case locker.MatchString(name):
+		return nil, errLocker
+	}
+	if err := pamstack.Tidy(d); err != nil { // it mends the support files
+		return nil, err
+	}
+	current, _ := pamstack.Load(d, name, "auth")
+	if o.Fallback == "" {
+		o.Fallback = current.Fallback() // a repair keeps the admin's choice
+	}
+	if guarded(d, name) == nil && current.Fallback() == o.Fallback {
+		return nil, nil
+	}
+	if err := unguardService(d, name); err != nil {
+		return nil, err
+	}
+	before, _ := pamstack.Load(d, name, "auth")
+	if file := before.KeyprintFile(); file != "" {
+		if err := guarded(d, name); err != nil {
+			return nil, fmt.Errorf("it includes keyprint's lines in %s, and %w", file, err)
+		}
+		return nil, fmt.Errorf("its guard, and so its fallback, comes from %s", file)
+	}
+	if err := pamstack.Guard(d, name, o); err != nil {
+		return nil, err
+	}
+	after, _ := pamstack.Load(d, name, "auth")
+	return &pamstack.Comparison{Before: before, After: after, Waived: o.Waive}, nil
 }
 
 // checkBystanders makes sure of the services that include an edited one.

@@ -1,6 +1,9 @@
 package install
 
 import (
+	"errors"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -200,5 +203,23 @@ func TestUndoRestoresOrElseDisables(t *testing.T) {
 	err := trial.undo(d)
 	if c, _ := d.Read("/etc/pam.d/sshd"); err != nil || c.Text != debian["sshd"]+"# mine\n" {
 		t.Errorf("after an edit: %v\n%s", err, c.Text)
+	}
+}
+
+func TestTheManualsStacksAreSound(t *testing.T) {
+	manual, err := os.ReadFile("../docs/pam.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	base := stacktest.Fedora("sssd", "faillock").With(files{"common-auth": debian["common-auth"]})
+	blocks := regexp.MustCompile("(?s)```pam\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	for _, block := range blocks {
+		d := base.With(files{"s": block[1]}).Draft()
+		if err := errors.Join(pamstack.Tidy(d), guarded(d, "s")); err != nil {
+			t.Errorf("%v:\n%s", err, block[1])
+		}
+	}
+	if len(blocks) == 0 {
+		t.Error("the manual has no stacks")
 	}
 }

@@ -79,6 +79,10 @@ func TestGuardWrites(t *testing.T) {
 			want: lines(captureLine, "auth [success=ok default=1] pam_localuser.so", "auth requisite pam_unix.so",
 				"auth required pam_extrausers.so", "auth [ignore=bad success=ok] pam_sss.so", abortLine, verifyLine),
 		},
+		"an unknown optional module proves nothing": {
+			files: files{"s": lines("auth optional pam_exec.so x", "auth sufficient pam_rootok.so", "auth required pam_unix.so")},
+			want:  lines("auth optional pam_exec.so x", "auth sufficient pam_rootok.so", captureLine, "auth required pam_unix.so", abortLine, verifyLine),
+		},
 		"a missing last newline stays missing": {
 			files: files{"s": "auth required pam_unix.so"},
 			want:  captureLine + "\nauth required pam_unix.so\n" + abortLine + "\n" + verifyLine,
@@ -141,6 +145,7 @@ func TestGuardRefuses(t *testing.T) {
 		{own("auth sufficient pam_unix.so", "auth required pam_oath.so"), Options{}, "s:2: pam_oath.so can succeed"},
 		{own("auth sufficient pam_unix.so"), Options{}, "auth required pam_deny.so"},
 		{own("auth optional pam_unix.so", "auth required pam_permit.so"), Options{}, "lets someone in without"},
+		{own("auth optional pam_fprintd.so", "auth sufficient pam_unix.so"), Options{}, "pam_deny.so"},
 		{own("auth required pam_permit.so"), Options{}, "no module that is known to check a password"},
 		{own("account required pam_unix.so"), Options{}, "no module that is known to check a password"},
 		{own("@include common-auth", "auth required pam_oath.so"), oath, "add --waive"},

@@ -152,7 +152,7 @@ func checkInvariants(w world, plain, guarded *draft.Draft, o Options) {
 		"a failure became a success":                     after.result == Success && before.result != Success,
 		"the password came before capture":               asked >= 0 && (captured < 0 || captured > asked),
 		"capture ran for a login that needs no password": before.result == Success && asked < 0 && captured >= 0,
-		"verify was got round":                           after.result == Success && asked >= 0 && !(after.reached("verify") && (verdict == Success || recovered)),
+		"verify was got round":                           after.result == Success && asked >= 0 && (!after.reached("verify") || verdict != Success && !recovered),
 		"verify ran in a failed stack":                   after.reached("verify") && !aborted && (before.result != Success || !rightPassword),
 		"confirm ran without the fallback":               after.reached("confirm") != recovered,
 		"the owner was kept out":                         before.result == Success && (verdict == Success || recovered) && after.result != Success,

@@ -58,6 +58,11 @@ func (l Line) role() role {
 // is says whether the line runs keyprint's module in the given mode.
 func (l Line) is(mode string) bool { return l.role() == keyprint && l.has(mode) }
 
+// optional says whether the line only adds to a success that others decide.
+func (l Line) optional() bool {
+	return l.Control[AuthErr] == actIgnore && (l.Control[Success] == actOK || l.Control[Success] == actIgnore)
+}
+
 // outcomes returns one code for each different thing that the line's module can
 // make libpam do.
 func (l Line) outcomes() []Code {

@@ -90,7 +90,7 @@ func (h *history) record(l Line, code Code, was attempt) error {
 	case factor:
 		if code == Success && h.rhythm == handedOver {
 			h.rhythm = fallbackPassed
-		} else if code == Success && !h.password {
+		} else if code == Success && !h.password && !l.optional() {
 			h.otherProof = 1 + was.after.next
 		}
 	case condition:

@@ -115,7 +115,7 @@ func TestRetryOnOneHandleAfterAWrongPassword(t *testing.T) {
 func TestALockerThatIncludesLoginStillUnlocks(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, stacktest.Arch())
 	m.Must(rig.Shell(`umask 077; keyprint enable --yes login`))
-	m.ends("the locker", m.login(pamtester("swaylock", "alice").As("alice"), paster), true)
+	m.ends("the locker", m.login(rig.Pamtester("swaylock", "alice").As("alice"), paster), true)
 }
 
 func TestPasswdGivesNotice(t *testing.T) {
