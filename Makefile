@@ -61,7 +61,7 @@ endif
 
 # Debian packages, which the targets below install if they are missing.
 NEED = internal/rig/need.sh
-BUILD_PACKAGES = gcc libc6-dev libpam0g-dev pkg-config
+BUILD_PACKAGES = ca-certificates gcc libc6-dev libpam0g-dev pkg-config
 RIG_PACKAGES = debian-archive-keyring gpg mmdebstrap mount
 TEST_PACKAGES = binutils git
 SLOW_PACKAGES = bzip2 e2fsprogs fish kitty libegl1 libgl1 libgl1-mesa-dri libglx-mesa0 libx11-data lintian \
