@@ -16,8 +16,8 @@
 //	signal NUMBER      signals the host's job, as Ctrl-C would   yes, once running again
 //	result NAME        returns from the PAM line                 no
 //
-// A reply is "ok" or "failed", and a text. Anything else, or eight seconds of
-// silence, ends the worker.
+// A reply is "ok" or "failed", and a text. Any other message, a result that the
+// line cannot have, or eight seconds of silence ends the worker.
 package pam
 
 import (

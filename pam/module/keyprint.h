@@ -29,7 +29,6 @@ struct user {
 };
 
 int find_user(pam_handle_t *pamh, struct user *user);
-bool has_no_entry(uid_t uid);
 
 /* worker.c: the worker process and the terminal that it borrows. */
 
@@ -38,6 +37,7 @@ struct worker {
 	pid_t parent; /* hosts fork, and only the parent may stop it */
 	int socket;
 	int terminal; /* -1 unless the worker is prompting */
+	bool controlling; /* that terminal is the host's controlling one */
 	struct termios modes;
 	char undo[64];
 };

@@ -51,7 +51,7 @@ static bool is_stranger(const struct user *user)
 /* The one decision made in C: a broken worker fails only users with an entry. */
 static int failure(const struct user *user)
 {
-	return has_no_entry(user->pw->pw_uid) ? PAM_IGNORE : PAM_AUTH_ERR;
+	return user->absent ? PAM_IGNORE : PAM_AUTH_ERR;
 }
 
 /* capture never succeeds: it has checked nothing. */
@@ -74,10 +74,13 @@ static int verify(pam_handle_t *pamh, struct state *state, const struct user *us
 
 	if (!state->aborted && !is_stranger(user))
 		result = call_worker(pamh, &state->worker, hand_over ? "verify-pam" : "verify", user);
+	/* A group's new member has only begun to learn, however that went. */
+	if (result == WORKER_FAILED || user->absent)
+		result = failure(user);
 	if (result != PAM_AUTHINFO_UNAVAIL) /* else it waits for confirm */
 		stop_worker(&state->worker);
 	state->aborted = false;
-	return state->verified = result == WORKER_FAILED ? failure(user) : result;
+	return state->verified = result;
 }
 
 static int confirm(pam_handle_t *pamh, struct state *state, const struct user *user)
@@ -162,8 +165,8 @@ EXPORT int pam_sm_chauthtok(pam_handle_t *pamh, int flags, int argc, const char 
 	struct worker worker = {.terminal = -1};
 	struct user user;
 
-	if ((flags & PAM_UPDATE_AUTHTOK) && is_line(argc, argv, "notice") && geteuid() == 0 &&
-	    find_user(pamh, &user) == PAM_SUCCESS && !user.absent) {
+	if ((flags & PAM_UPDATE_AUTHTOK) && !(flags & PAM_SILENT) && is_line(argc, argv, "notice") &&
+	    geteuid() == 0 && find_user(pamh, &user) == PAM_SUCCESS && !user.absent) {
 		call_worker(pamh, &worker, "notice", &user);
 		stop_worker(&worker);
 	}

@@ -8,16 +8,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MAX_FIELDS 3
 /* A live worker speaks every second. */
-#define STALL_SECONDS 8
-/* serve's result for a request that leaves the call open. */
-#define CARRY_ON (-2)
+#define BEAT_MS 1000
+#define STALL_MS (8 * BEAT_MS)
+
+/* What can come of a message, besides a PAM result. */
+enum { CARRY_ON = -1, CRASHED = -2, STALLED = -3, GARBLED = -4 };
 
 /* Sends fields, all cut at MAX_ITEM but the last, which may be a secret. */
 static bool send_fields(const struct worker *w, const char *const *fields, size_t count)
@@ -64,24 +68,38 @@ static int reply(const struct worker *w, bool ok, const char *text)
 {
 	const char *fields[] = {ok ? "ok" : "failed", text};
 
-	return send_fields(w, fields, COUNT(fields)) ? CARRY_ON : WORKER_FAILED;
+	return send_fields(w, fields, COUNT(fields)) ? CARRY_ON : CRASHED;
 }
 
-/* Counts seconds of silence, not elapsed time, which Ctrl-Z would use up. */
+static long long now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+/* Returns the next message's size, or a fault. */
 static ssize_t receive(const struct worker *w, char *message)
 {
 	struct pollfd socket = {.fd = w->socket, .events = POLLIN};
 
-	for (int silent = 0; silent < STALL_SECONDS;) {
-		int ready = poll(&socket, 1, 1000);
+	for (long long silent = 0; silent < STALL_MS;) {
+		long long start = now_ms(), waited;
+		int ready = poll(&socket, 1, BEAT_MS);
 
-		if (ready > 0)
-			return recv(w->socket, message, MAX_MESSAGE, MSG_TRUNC | MSG_DONTWAIT);
+		if (ready > 0) {
+			ssize_t size = recv(w->socket, message, MAX_MESSAGE, MSG_TRUNC | MSG_DONTWAIT);
+
+			return size > 0 ? size : CRASHED;
+		}
 		if (ready < 0 && errno != EINTR)
 			break;
-		silent += ready == 0;
+		/* Signals cut a wait short, and Ctrl-Z stretches it. */
+		waited = now_ms() - start;
+		silent += MIN(waited, BEAT_MS);
 	}
-	return -1;
+	return STALLED;
 }
 
 /* Returns the number of fields, or 0 for a malformed message. */
@@ -111,31 +129,31 @@ static int ask(pam_handle_t *pamh, const struct worker *w, const char *prompt)
 	return result;
 }
 
-/* Does what the terminal would have done, had the worker not been reading it. */
+/*
+ * Does what the terminal would have done, had the worker not been reading it.
+ * Only the controlling terminal may reach the rest of the host's job.
+ */
 static int signal_job(const struct worker *w, int number)
 {
 	if (number != SIGINT && number != SIGQUIT && number != SIGTSTP && number != SIGTTOU)
-		return WORKER_FAILED;
-	return reply(w, kill(0, number) == 0, NULL);
+		return GARBLED;
+	return reply(w, kill(w->controlling ? 0 : getpid(), number) == 0, NULL);
 }
 
-static int result_named(const char *name)
+static int result_named(const char *name, const char *line)
 {
-	static const struct {
-		const char *name;
-		int result;
-	} results[] = {
-		{"success", PAM_SUCCESS}, {"ignore", PAM_IGNORE}, {"refuse", PAM_AUTH_ERR},
-		{"fallback", PAM_AUTHINFO_UNAVAIL}, {"cancel", PAM_CONV_ERR},
-	};
-
-	for (size_t i = 0; i < COUNT(results); i++)
-		if (strcmp(name, results[i].name) == 0)
-			return results[i].result;
-	return WORKER_FAILED;
+	if (strcmp(name, "success") == 0 && strcmp(line, "capture") != 0)
+		return PAM_SUCCESS;
+	if (strcmp(name, "fallback") == 0 && strcmp(line, "verify-pam") == 0)
+		return PAM_AUTHINFO_UNAVAIL;
+	if (strcmp(name, "ignore") == 0)
+		return PAM_IGNORE;
+	if (strcmp(name, "cancel") == 0)
+		return PAM_CONV_ERR;
+	return strcmp(name, "refuse") == 0 ? PAM_AUTH_ERR : GARBLED;
 }
 
-static int serve(pam_handle_t *pamh, struct worker *w, const char **fields, size_t count)
+static int serve(pam_handle_t *pamh, struct worker *w, const char *line, const char **fields, size_t count)
 {
 #define IS(verb, arguments) (count == 1 + (arguments) && strcmp(fields[0], verb) == 0)
 	if (IS("alive", 0))
@@ -149,7 +167,7 @@ static int serve(pam_handle_t *pamh, struct worker *w, const char **fields, size
 	if (IS("tell", 1))
 		return reply(w, pam_info(pamh, "%s", fields[1]) == PAM_SUCCESS, NULL);
 	if (IS("authtok", 1))
-		return pam_set_item(pamh, PAM_AUTHTOK, fields[1]) == PAM_SUCCESS ? CARRY_ON : WORKER_FAILED;
+		return pam_set_item(pamh, PAM_AUTHTOK, fields[1]) == PAM_SUCCESS ? CARRY_ON : GARBLED;
 	if (IS("guard", 2))
 		return reply(w, guard_terminal(w, fields[1], fields[2]), NULL);
 	if (IS("release", 0)) {
@@ -159,15 +177,15 @@ static int serve(pam_handle_t *pamh, struct worker *w, const char **fields, size
 	if (IS("signal", 1))
 		return signal_job(w, atoi(fields[1]));
 	if (IS("result", 1) && w->terminal < 0)
-		return result_named(fields[1]);
-	return WORKER_FAILED;
+		return result_named(fields[1], line);
+	return GARBLED;
 #undef IS
 }
 
 int call_worker(pam_handle_t *pamh, struct worker *w, const char *line, const struct user *user)
 {
 	char message[MAX_MESSAGE];
-	const char *fields[MAX_FIELDS], *fault = "crashed";
+	const char *fields[MAX_FIELDS];
 	int result;
 
 	if (w->pid != 0 && w->parent != getpid())
@@ -175,24 +193,18 @@ int call_worker(pam_handle_t *pamh, struct worker *w, const char *line, const st
 	if (w->pid == 0 && !start_worker(pamh, w))
 		return WORKER_FAILED;
 
-	result = send_call(pamh, w, line, user) ? CARRY_ON : WORKER_FAILED;
+	result = send_call(pamh, w, line, user) ? CARRY_ON : CRASHED;
 	while (result == CARRY_ON) {
-		ssize_t size;
+		ssize_t size = receive(w, message);
 
-		errno = 0;
-		if ((size = receive(w, message)) > 0) {
-			result = serve(pamh, w, fields, split(message, (size_t)size, fields));
-			fault = "garbled";
-		} else {
-			result = WORKER_FAILED;
-			fault = size == 0 || errno == ECONNRESET ? "crashed" : "stalled";
-		}
+		result = size < 0 ? (int)size : serve(pamh, w, line, fields, split(message, (size_t)size, fields));
 	}
 	explicit_bzero(message, sizeof(message));
-	if (result == WORKER_FAILED) {
-		stop_worker(w);
-		pam_syslog(pamh, LOG_ERR, "verdict=error reason=worker-%s uid=%u cure=\"run keyprint doctor\"",
-			   fault, (unsigned)user->pw->pw_uid);
-	}
-	return result;
+	if (result >= 0)
+		return result;
+	stop_worker(w);
+	pam_syslog(pamh, LOG_ERR, "verdict=error reason=worker-%s uid=%u cure=\"run keyprint doctor\"",
+		   result == CRASHED ? "crashed" : result == STALLED ? "stalled" : "garbled",
+		   (unsigned)user->pw->pw_uid);
+	return WORKER_FAILED;
 }

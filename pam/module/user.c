@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 /* Only "no such file" is proof. A store behind a dangling link proves nothing. */
-bool has_no_entry(uid_t uid)
+static bool has_no_entry(uid_t uid)
 {
 	char path[sizeof(KEYPRINT_STORE) + 16];
 	struct stat st;

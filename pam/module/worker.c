@@ -15,12 +15,18 @@
 
 #define WORKER_SOCKET 3
 
+/* The worker opens it anew, as root, and must not read what its caller cannot. */
+static bool stdin_is_keyboard(void)
+{
+	return isatty(STDIN_FILENO) && (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) != O_WRONLY;
+}
+
 /* The worker inherits the socket, and the host's stdin if that is a terminal. */
 static int plan_descriptors(posix_spawn_file_actions_t *plan, int socket)
 {
 	int err = posix_spawn_file_actions_adddup2(plan, socket, WORKER_SOCKET);
 
-	if (err == 0 && !isatty(STDIN_FILENO))
+	if (err == 0 && !stdin_is_keyboard())
 		err = posix_spawn_file_actions_addopen(plan, STDIN_FILENO, "/dev/null", O_RDWR, 0);
 	for (int fd = STDOUT_FILENO; err == 0 && fd <= STDERR_FILENO; fd++)
 		err = posix_spawn_file_actions_addopen(plan, fd, "/dev/null", O_RDWR, 0);
@@ -41,25 +47,34 @@ static int spawn(pid_t *pid, int socket)
 	return err;
 }
 
-bool start_worker(pam_handle_t *pamh, struct worker *w)
+/* Returns 0 or an error number. */
+static int launch(struct worker *w)
 {
-	int pair[2], err;
+	int pair[2], ours, err;
 	pid_t pid = 0;
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0) {
-		err = errno;
-	} else {
-		err = spawn(&pid, pair[1]);
-		close(pair[1]);
-		if (err == 0) {
-			*w = (struct worker){.pid = pid, .parent = getpid(), .socket = pair[0], .terminal = -1};
-			return true;
-		}
-		close(pair[0]);
-	}
-	pam_syslog(pamh, LOG_ERR, "verdict=error reason=worker-missing cause=\"%s: %s\" "
-		   "cure=\"run keyprint doctor\"", KEYPRINT_WORKER, strerror(err));
-	return false;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+		return errno;
+	/* In the place of a closed stdout or stderr, it would get the host's prompts. */
+	ours = fcntl(pair[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	err = ours < 0 ? errno : spawn(&pid, pair[1]);
+	close(pair[0]);
+	close(pair[1]);
+	if (err == 0)
+		*w = (struct worker){.pid = pid, .parent = getpid(), .socket = ours, .terminal = -1};
+	else if (ours >= 0)
+		close(ours);
+	return err;
+}
+
+bool start_worker(pam_handle_t *pamh, struct worker *w)
+{
+	int err = launch(w);
+
+	if (err != 0)
+		pam_syslog(pamh, LOG_ERR, "verdict=error reason=worker-missing cause=\"%s: %s\" "
+			   "cure=\"run keyprint doctor\"", KEYPRINT_WORKER, strerror(err));
+	return err == 0;
 }
 
 /* Even from the background, which would otherwise stop the host. */
@@ -102,6 +117,7 @@ bool guard_terminal(struct worker *w, const char *path, const char *undo)
 	w->terminal = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 	if (w->terminal >= 0 && tcgetattr(w->terminal, &w->modes) != 0)
 		release_terminal(w);
+	w->controlling = w->terminal >= 0 && tcgetsid(w->terminal) == getsid(0);
 	return w->terminal >= 0;
 }
 
