@@ -201,7 +201,7 @@ func (g *guarding) write(d *draft.Draft, base string, lines []Line, s shape) err
 	case inPlace:
 	}
 	e.insertBefore(lines[0], captureLine)
-	e.insertAfter(last, verifyLines(g.options)...)
+	e.insertAfter(last, verifyLines(path.Base(g.file), g.options)...)
 	for _, f := range support {
 		if err := d.Set(f.path, draft.Text(f.text)); err != nil {
 			return err

@@ -145,7 +145,7 @@ func TestGuardRefuses(t *testing.T) {
 		{own("auth sufficient pam_unix.so", "auth required pam_oath.so"), Options{}, "s:2: pam_oath.so can succeed"},
 		{own("auth sufficient pam_unix.so"), Options{}, "auth required pam_deny.so"},
 		{own("auth optional pam_unix.so", "auth required pam_permit.so"), Options{}, "lets someone in without"},
-		{own("auth optional pam_fprintd.so", "auth sufficient pam_unix.so"), Options{}, "pam_deny.so"},
+		{own("auth optional pam_fprintd.so", "auth sufficient pam_unix.so"), Options{}, "lets someone in without"},
 		{own("auth required pam_permit.so"), Options{}, "no module that is known to check a password"},
 		{own("account required pam_unix.so"), Options{}, "no module that is known to check a password"},
 		{own("@include common-auth", "auth required pam_oath.so"), oath, "add --waive"},

@@ -18,6 +18,11 @@ const (
 	verifyLine  = "auth [success=ignore ignore=ignore default=die] " + ModuleName + " verify"
 	noticeLine  = "password optional " + ModuleName + " notice"
 
+	// "done" fails the stack with verify's code, as "die" does, but pam_setcred
+	// still passes. sshd needs that: it replays a refused "password" try even after
+	// keyboard-interactive has let the owner in.
+	sshdVerifyLine = "auth [success=ignore ignore=ignore default=done] " + ModuleName + " verify"
+
 	savedPrefix = "#keyprint# "          // before a site's line that is replaced
 	madePrefix  = "# made by keyprint, " // first in a file that hides a vendor's
 	ownComment  = "keyprint's fallback"  // after the fallback module
@@ -57,8 +62,11 @@ func (l Line) own() bool {
 
 // verifyLines returns the end of a guard. With a waiver, the site's own line
 // for the fallback module comes next, and only unenforced users reach it.
-func verifyLines(o Options) []string {
-	if o.Fallback == "" {
+func verifyLines(service string, o Options) []string {
+	switch {
+	case o.Fallback == "" && service == "sshd":
+		return []string{abortLine, sshdVerifyLine}
+	case o.Fallback == "":
 		return []string{abortLine, verifyLine}
 	}
 	passed, confirmed := "2", "ignore"

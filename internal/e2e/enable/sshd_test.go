@@ -26,6 +26,14 @@ func TestSSHD(t *testing.T) {
 	m.ends("the owner", m.login(ssh, owner), true)
 	m.ends("an impostor", m.login(ssh, impostor), false)
 
+	ssh.Args[2] = "-oPreferredAuthentications=password,keyboard-interactive"
+	for in, who := range map[bool]typist{true: owner, false: impostor} {
+		term := m.login(ssh, paster)
+		term.Expect("Password")
+		who(m, term)
+		m.ends("after the right password by the password method", term, in)
+	}
+
 	m.keyprint("disable", "--yes", "sshd")
 	m.Eventually("the reload", func() bool { return m.offers("password") && !m.offers("keyboard-interactive") })
 	m.checkSame(before)
