@@ -43,6 +43,14 @@ static struct state *get_state(pam_handle_t *pamh)
 	return NULL;
 }
 
+static void end_try(pam_handle_t *pamh)
+{
+	const void *state;
+
+	if (pam_get_data(pamh, STATE_NAME, &state) == PAM_SUCCESS)
+		stop_worker(&((struct state *)state)->worker);
+}
+
 static bool is_stranger(const struct user *user)
 {
 	return user->absent && user->group[0] == '\0';
@@ -108,6 +116,11 @@ EXPORT int pam_sm_authenticate(pam_handle_t *pamh, int flags, int argc, const ch
 	int found;
 
 	(void)flags;
+	/* Unlike pam_deny it passes setcred, where sshd retraces a try that failed. */
+	if (is_line(argc, argv, "deny")) {
+		end_try(pamh);
+		return PAM_AUTH_ERR;
+	}
 	if (geteuid() != 0) /* a screen locker: it cannot read the store */
 		return PAM_IGNORE;
 	if ((state = get_state(pamh)) == NULL)
@@ -141,7 +154,7 @@ EXPORT int pam_sm_authenticate(pam_handle_t *pamh, int flags, int argc, const ch
 		return confirm(pamh, state, &user);
 
 	pam_syslog(pamh, LOG_ERR, "verdict=error reason=bad-line cure=\"an auth line takes "
-		   "capture, verify, verify fallback=pam, confirm or abort\"");
+		   "capture, verify, verify fallback=pam, confirm, abort or deny\"");
 	return failure(&user);
 }
 
@@ -151,11 +164,8 @@ EXPORT int pam_sm_authenticate(pam_handle_t *pamh, int flags, int argc, const ch
  */
 EXPORT int pam_sm_setcred(pam_handle_t *pamh, int flags, int argc, const char **argv)
 {
-	const void *state;
-
 	(void)flags, (void)argc, (void)argv;
-	if (pam_get_data(pamh, STATE_NAME, &state) == PAM_SUCCESS)
-		stop_worker(&((struct state *)state)->worker);
+	end_try(pamh);
 	return PAM_SUCCESS;
 }
 
