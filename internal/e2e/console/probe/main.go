@@ -1,0 +1,27 @@
+// Probe reads one password from its terminal and writes the entry to standard
+// output as JSON, so that tests can see what was captured.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"os"
+
+	"keyprint/capture"
+)
+
+func main() {
+	terminal, err := capture.Open("/dev/tty")
+	if err != nil {
+		log.Fatal(err)
+	}
+	terminal.Term = os.Getenv("TERM")
+	entry, err := terminal.Ask(context.Background(), "Password: ")
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(entry); err != nil {
+		log.Fatal(err)
+	}
+}
