@@ -149,7 +149,12 @@ func (p *Process) startOn(terminal string) error {
 		return err
 	}
 	defer tty.Close()
-	if err := tty.Chown(int(p.cmd.SysProcAttr.Credential.Uid), -1); err != nil {
+	// keyprint takes a pty whose ctime has changed for a new one.
+	info, err := tty.Stat()
+	if uid := p.cmd.SysProcAttr.Credential.Uid; err == nil && info.Sys().(*syscall.Stat_t).Uid != uid {
+		err = tty.Chown(int(uid), -1)
+	}
+	if err != nil {
 		return err
 	}
 	p.cmd.Stdout, p.cmd.Stderr = tty, tty

@@ -35,10 +35,9 @@
 //
 // # Terminals
 //
-// [System.Spawn] starts a command on a new pty. To run several on one pty, which
-// keyprint counts as one login, use [System.Terminal] and [Terminal.Start].
-// Pty numbers are reused only after [Terminal.HangUp], so two open terminals
-// are always two logins. Wait for text with [Terminal.Expect], [Terminal.Next]
+// [System.Spawn] starts a command on a new pty. To run several on one pty, use
+// [System.Terminal] and [Terminal.Start]; keyprint counts them as one login as
+// long as one user runs them. Wait for text with [Terminal.Expect], [Terminal.Next]
 // or [Terminal.Match]; answer with [Terminal.Type], [Terminal.Paste],
 // [Terminal.Send] or [Terminal.Play].
 package rig
