@@ -2,7 +2,8 @@
 # packages and the container. Included by the top Makefile.
 
 PACKAGING := install/packaging
-NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.47.0
+# Before 2.48, an .rpm held absolute paths, which `cpio -i` and so rpmlint unpack over /.
+NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 # The changelog's first heading is "## VERSION (DATE)".
 RELEASE := $(shell sed -n '/^\#\# /{s/[\#()]//g;p;q;}' CHANGELOG.md)
