@@ -110,7 +110,8 @@ $(LINT):
 lint: $(LINT)
 	@$(NEED) $(BUILD_PACKAGES)
 	$(LINT) run
-	for source in pam/module/*.c; do $(CC) -Werror $(CFLAGS) $(MODULE_CFLAGS) -c -o /dev/null $$source || exit; done
+	$(CC) -Wall -Wextra -Werror $(CFLAGS) $(MODULE_CFLAGS) $$($(GO) list -f '{{join .CgoCFLAGS " "}}' ./pam/module) \
+		-shared -o $(BUILD)/tools/warnings.so pam/module/*.c
 
 clean:
 	rm -rf $(BUILD) dist
