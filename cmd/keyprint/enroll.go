@@ -115,7 +115,7 @@ func (e *enrolment) atKeyboard(owner store.Owner) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = keyboard.Close() }()
+	defer keyboard.Close()
 	if _, err := store.System.Read(owner.UID); err == nil && !e.yes {
 		if err := agreed(name + " is enrolled already. Replace the profile and the codes?"); err != nil {
 			return err

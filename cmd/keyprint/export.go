@@ -55,7 +55,7 @@ func (i *importing) run(owner store.Owner, path string) (err error) {
 		if in, err = os.Open(path); err != nil {
 			return err
 		}
-		defer func() { _ = in.Close() }()
+		defer in.Close()
 	}
 	export, err := store.ReadExport(in)
 	if err != nil {

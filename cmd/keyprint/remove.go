@@ -67,7 +67,7 @@ func (r *removal) removeUser(owner store.Owner) error {
 func (r *removal) removeOrphans(only []string) error {
 	orphans, err := accounts.Orphans(store.System)
 	for _, l := range orphans {
-		if len(only) == 0 || l.Record.Owner.Name == only[0] {
+		if len(only) == 0 || l.Record.Owner.Name == only[0] || l.Record.Renamed.Name == only[0] {
 			err = errors.Join(err, r.removeUser(store.Owner{UID: l.UID, Name: l.Record.Owner.Name}))
 		}
 	}

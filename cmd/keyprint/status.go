@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -139,16 +138,7 @@ func (r statusReport) printServices(out io.Writer) {
 
 // note prints a remark below a table, if there is one, wrapped to 80 columns.
 func note(out io.Writer, subject, text string) {
-	if text == "" {
-		return
+	if text != "" {
+		_, _ = fmt.Fprintln(out, fill("! "+subject+": "+text, 0, 2))
 	}
-	line := "! " + asText(subject) + ":"
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
-		if len(line)+len(word) >= 79 {
-			_, _ = fmt.Fprintln(out, line)
-			line = " "
-		}
-		line += " " + word
-	}
-	_, _ = fmt.Fprintln(out, line)
 }

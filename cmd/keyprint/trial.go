@@ -42,7 +42,7 @@ func testTyping(owner store.Owner, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = keyboard.Close() }()
+	defer keyboard.Close()
 	entry, err := keyboard.Ask(context.Background(), "Password: ")
 	if err != nil {
 		return err

@@ -126,7 +126,7 @@ func Orphans(s store.Store) ([]store.Listing, error) {
 
 // Model opens a user's model for a look, and changes nothing.
 func Model(s store.Store, uid uint32, password []byte) (scorer.Model, error) {
-	p, err := s.Lock(uid)
+	p, err := s.Peek(uid)
 	if err != nil {
 		return scorer.Model{}, err
 	}

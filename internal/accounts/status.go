@@ -79,7 +79,7 @@ func describe(l store.Listing, users directory, budget int, now decision.Moment)
 	r := l.Record
 	account, lookup := users.find(l.UID)
 	st := Status{
-		User: cmp.Or(account.Name, r.Owner.Name, fmt.Sprint(l.UID)), UID: l.UID, State: cmp.Or(r.State, Unreadable),
+		User: cmp.Or(account.Name, r.Renamed.Name, r.Owner.Name, fmt.Sprint(l.UID)), UID: l.UID, State: cmp.Or(r.State, Unreadable),
 		Summary: r.Summary, Refusals: []Refusal{}, CodesLeft: r.Codes.Left(), Audit: r.Audit,
 	}
 	for _, refusal := range r.Expire(now).Refusals {
@@ -95,7 +95,7 @@ func describe(l store.Listing, users directory, budget int, now decision.Moment)
 		st.Problem = l.Fault.Error() + "; if need be, enrol the user again"
 	case errors.Is(lookup, errNoAccount):
 		st.Problem = "no account has this uid, so the profile guards no one: run 'keyprint remove --orphans'"
-	case lookup == nil && !r.Owner.Resembles(account.Name, account.Home):
+	case lookup == nil && !r.BelongsTo(account.Name, account.Home):
 		st.Problem = fmt.Sprintf("the profile was made for %q and applies only with that password: remove it, or enrol again", r.Owner.Name)
 	case r.State != decision.Enforced:
 	case len(st.Refusals) >= budget:

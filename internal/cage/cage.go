@@ -16,11 +16,12 @@ import (
 // su and sudo, that user could signal it and has chosen its limits.
 func Detach() error {
 	// Job signals reach the whole process group; the host acts on them.
-	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN, unix.SIGHUP, unix.SIGXFSZ)
+	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN, unix.SIGHUP, unix.SIGTERM, unix.SIGXFSZ)
 	unix.Umask(0o077)
 	// Raising this takes a capability that containers lack. A limit that stays
 	// makes the store unwritable, which fails safe.
 	_ = unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY})
+	_ = syscall.Setgroups(nil) // user namespaces may forbid it
 	return errors.Join(
 		step("become root", errors.Join(syscall.Setresgid(0, 0, 0), syscall.Setresuid(0, 0, 0))),
 		step("forbid core files", unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})),

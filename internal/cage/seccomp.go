@@ -14,16 +14,21 @@ var forbidden = []uint32{
 	unix.SYS_EXECVE, unix.SYS_EXECVEAT,
 	unix.SYS_SOCKET, unix.SYS_SOCKETPAIR, unix.SYS_CONNECT, unix.SYS_IO_URING_SETUP,
 	unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_GETFD,
-	unix.SYS_KILL, unix.SYS_PIDFD_SEND_SIGNAL,
+	unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_PIDFD_SEND_SIGNAL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO,
+	// Landlock does not cover these, and uid 0 owns the system's files.
+	unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT,
+	unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
 	unix.SYS_UNSHARE, unix.SYS_SETNS, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD,
 	unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
 }
 
 func filterCalls() error {
 	var arch uint32
+	forbidden := forbidden
 	switch runtime.GOARCH {
 	case "amd64":
-		arch = unix.AUDIT_ARCH_X86_64
+		const chmod, chown, lchown = 90, 92, 94 // newer architectures have only the *at forms
+		arch, forbidden = unix.AUDIT_ARCH_X86_64, append(forbidden, chmod, chown, lchown)
 	case "arm64":
 		arch = unix.AUDIT_ARCH_AARCH64
 	default:

@@ -52,6 +52,7 @@ const (
 	WouldRefuse     Reason = "audit-would-refuse"
 	PasswordChanged Reason = "password-changed"
 	ModelDamaged    Reason = "model-damaged"
+	ModelUnreadable Reason = "model-unreadable"
 	ConfigBroken    Reason = "config-broken"
 	CannotCharge    Reason = "store-unwritable"
 )

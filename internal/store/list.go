@@ -25,7 +25,7 @@ type Listing struct {
 
 // Look reads one entry, and checks what can be checked without the password.
 func (s Store) Look(uid uint32) Listing {
-	p, err := s.Lock(uid)
+	p, err := s.Peek(uid)
 	if err != nil {
 		return Listing{UID: uid, Fault: err}
 	}
@@ -41,7 +41,7 @@ func (p *Profile) checkModel() error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	info, err := file.Stat()
 	if err == nil && !modelSize(info.Size()) {
 		return fmt.Errorf("%s %w", file.Name(), errDamaged)
@@ -79,7 +79,7 @@ func (s Store) Check() []error {
 	} else if err != nil {
 		return []error{err}
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	var faults []error
 	if info, err := dir.Stat(); err == nil && info.Mode().Perm()&0o077 != 0 {
 		faults = append(faults, fmt.Errorf("%s is open to other users: chmod 700 it", s.Dir))

@@ -27,9 +27,13 @@ func NewOwner(uid uint32, name, home string) Owner {
 	return o
 }
 
-// Resembles reports whether the account that has the uid now kept the owner's
+// BelongsTo reports whether the account that has the uid now kept the owner's
 // name or home directory, even if that was moved.
-func (o Owner) Resembles(name, home string) bool {
+func (r Record) BelongsTo(name, home string) bool {
+	return r.Owner.resembles(name, home) || r.Renamed.Name != "" && r.Renamed.resembles(name, home)
+}
+
+func (o Owner) resembles(name, home string) bool {
 	return strings.EqualFold(o.Name, name) || o.Home == home ||
 		o.HomeBorn != 0 && o.HomeBorn == NewOwner(o.UID, name, home).HomeBorn
 }

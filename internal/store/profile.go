@@ -28,7 +28,11 @@ const (
 // ErrPassword means that the profile was sealed under another password.
 var ErrPassword = errors.New("the password is not the one that was enrolled")
 
-// Profile is a user's record and model, locked.
+// Lost reports whether an error from Unseal means that the model is beyond
+// mending, rather than out of reach for now.
+func Lost(err error) bool { return errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist) }
+
+// Profile is a user's record and model.
 type Profile struct {
 	Record
 
@@ -36,6 +40,10 @@ type Profile struct {
 	uid   uint32
 	dir   *os.File
 	key   *Key
+
+	locked bool
+	// keepModel protects a model that could not be read but may be sound.
+	keepModel bool
 
 	stored   Record  // the record as last read or written
 	version  version // of the store's record
@@ -66,7 +74,7 @@ func (p *Profile) readOverflow() (Record, version, error) {
 	if err != nil {
 		return Record{}, version{}, fs.ErrNotExist // so nothing was written there either
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	return readRecordIn(dir, entryName(p.uid))
 }
 
@@ -75,7 +83,7 @@ func readRecordIn(dir *os.File, name string) (Record, version, error) {
 	if err != nil {
 		return Record{}, version{}, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() > maxProfile {
 		return Record{}, version{}, fmt.Errorf("%s is larger than the limit of 1 MiB", file.Name())
 	}
@@ -87,7 +95,8 @@ func readRecordIn(dir *os.File, name string) (Record, version, error) {
 }
 
 // Unseal fills in the model and the refusals' typings. If it fails, they stay
-// empty, and whatever is learned next replaces them under this key.
+// empty. What is learned next replaces a model that is lost or is another
+// password's.
 func (p *Profile) Unseal(key Key) error {
 	p.key = &key
 	if p.ModelFile == "" {
@@ -103,11 +112,12 @@ func (p *Profile) Unseal(key Key) error {
 	}
 	box, err := p.sealedModel()
 	if err != nil {
+		p.keepModel = !Lost(err)
 		return err
 	}
 	var model scorer.Model
 	if err := key.openValue(forModel, box, &model); err != nil {
-		return fmt.Errorf("%s is damaged: %w", filepath.Join(p.dir.Name(), p.ModelFile), err)
+		return fmt.Errorf("%s %w: %w", filepath.Join(p.dir.Name(), p.ModelFile), errDamaged, err)
 	}
 	p.Model = model
 	return nil
@@ -122,7 +132,7 @@ func (p *Profile) sealedModel() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	return trusted.ReadAll(file, maxProfile)
 }
 
@@ -134,6 +144,12 @@ func (p *Profile) Replace(model scorer.Model, key Key) {
 
 // Save writes the whole profile to the store, or none of it.
 func (p *Profile) Save() error {
+	if !p.locked {
+		return ErrBusy
+	}
+	if p.keepModel {
+		p.unlearn()
+	}
 	r, box, err := p.sealed()
 	if err != nil {
 		return err
@@ -163,16 +179,19 @@ func (p *Profile) Save() error {
 // new model, in the store or else in the overflow. It reports whether the
 // record stands, and why anything was left out.
 func (p *Profile) Keep() (kept bool, shortfall error) {
-	if shortfall = p.Save(); shortfall == nil {
-		return true, nil
+	if shortfall = p.Save(); shortfall == nil || !p.locked {
+		return p.locked, shortfall
 	}
-	p.Learned, p.LearnedAt = p.stored.Learned, p.stored.LearnedAt
+	p.unlearn()
 	r, _, err := p.sealed()
 	if err == nil && p.commit(r) != nil {
 		err = p.spill(r)
 	}
 	return err == nil, errors.Join(shortfall, err)
 }
+
+// unlearn leaves the stored model as it is at the next save.
+func (p *Profile) unlearn() { p.Learned, p.LearnedAt = p.stored.Learned, p.stored.LearnedAt }
 
 // sealed returns the record to store and, if the model is new, its sealed box.
 func (p *Profile) sealed() (r Record, box []byte, err error) {
@@ -210,7 +229,7 @@ func (p *Profile) writeModel(name string, box []byte) error {
 			return err
 		}
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	if _, err := file.Write(box); err != nil {
 		return err
 	}
@@ -247,7 +266,7 @@ func (p *Profile) spill(r Record) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	if p.overflow.serial == 0 {
 		if err := reserveIn(dir, entryName(p.uid)); err != nil {
 			return err

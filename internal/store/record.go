@@ -27,8 +27,10 @@ const Format = 1
 // Record is the part of a profile that root can read without the password.
 type Record struct {
 	// ID tells this profile from an earlier one with the same uid.
-	ID       string    `json:"id"`
-	Owner    Owner     `json:"owner"`
+	ID    string `json:"id"`
+	Owner Owner  `json:"owner"`
+	// Renamed is the last other name or home that logged in as this uid.
+	Renamed  Owner     `json:"renamed,omitzero"`
 	Enrolled time.Time `json:"enrolled"`
 	// ByGroup says that the user learns only while in a group that enrols.
 	ByGroup bool `json:"by_group,omitempty"`
@@ -64,7 +66,7 @@ type Summary struct {
 // leaves the old record or the new, and damage to one copy loses nothing.
 const (
 	recordName = "account"
-	copySize   = 20 << 10
+	copySize   = 24 << 10
 	magic      = "keyprint-account"
 	headerSize = 64
 )
@@ -106,9 +108,9 @@ func encodeCopy(r Record, serial uint64) ([]byte, error) {
 
 var errDamaged = errors.New("is damaged")
 
-func readHeader(file io.ReaderAt, copy int64) (header, error) {
+func readHeader(file io.ReaderAt, place int64) (header, error) {
 	line := make([]byte, headerSize)
-	if _, err := file.ReadAt(line, copy*copySize); err != nil {
+	if _, err := file.ReadAt(line, place*copySize); err != nil {
 		return header{}, fmt.Errorf("%w (%w)", errDamaged, err)
 	}
 	words := strings.Fields(string(line))
@@ -129,15 +131,15 @@ func readHeader(file io.ReaderAt, copy int64) (header, error) {
 	if format < 1 || size > copySize-headerSize {
 		return header{}, errDamaged
 	}
-	return header{version{serial, copy}, int(size), uint32(sum)}, nil
+	return header{version{serial, place}, int(size), uint32(sum)}, nil
 }
 
 // readRecord returns the newest whole copy.
 func readRecord(file io.ReaderAt) (Record, version, error) {
 	var headers []header
 	fault := errDamaged
-	for copy := range int64(2) {
-		if h, err := readHeader(file, copy); err == nil {
+	for place := range int64(2) {
+		if h, err := readHeader(file, place); err == nil {
 			headers = append(headers, h)
 		} else {
 			fault = err

@@ -30,18 +30,39 @@ var System = Store{Dir: "/var/lib/keyprint", Overflow: "/run/keyprint"}
 // ErrNotEnrolled is returned only for an entry that is proven absent.
 var ErrNotEnrolled = errors.New("not enrolled")
 
-const lockWait = 20 * time.Second
+// ErrBusy means that a process has held a profile's lock for far too long.
+var ErrBusy = errors.New("another login is stuck holding the profile: find it with lslocks, and end it")
+
+const lockWait = 15 * time.Second
 
 func entryName(id uint32) string { return strconv.FormatUint(uint64(id), 10) }
 
-// Lock returns a user's profile, which no one else can touch until it is closed.
-func (s Store) Lock(uid uint32) (*Profile, error) {
-	dir, err := s.lockEntry(uid)
+// Lock returns a user's profile, which no one else can change until it is closed.
+func (s Store) Lock(uid uint32) (*Profile, error) { return s.open(uid, true) }
+
+// Peek returns a user's profile, which cannot be saved. It takes no lock, so a
+// stranger who freezes a login at its prompt holds no one up.
+func (s Store) Peek(uid uint32) (*Profile, error) {
+	p, err := s.open(uid, false)
+	if errors.Is(err, errDamaged) { // a writer may have passed through both copies
+		return s.open(uid, false)
+	}
+	return p, err
+}
+
+func (s Store) open(uid uint32, exclusive bool) (*Profile, error) {
+	dir, err := s.openEntry(uid)
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{store: s, uid: uid, dir: dir}
-	if err := p.load(); err != nil {
+	p := &Profile{store: s, uid: uid, dir: dir, locked: exclusive}
+	if exclusive {
+		err = lock(dir)
+	}
+	if err == nil {
+		err = p.load()
+	}
+	if err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -50,7 +71,7 @@ func (s Store) Lock(uid uint32) (*Profile, error) {
 
 // Read returns a user's record as it stands.
 func (s Store) Read(uid uint32) (Record, error) {
-	p, err := s.Lock(uid)
+	p, err := s.Peek(uid)
 	if err != nil {
 		return Record{}, err
 	}
@@ -69,29 +90,27 @@ func (s Store) openDir() (*os.File, error) {
 	return dir, err
 }
 
-func (s Store) lockEntry(uid uint32) (*os.File, error) {
+func (s Store) openEntry(uid uint32) (*os.File, error) {
 	top, err := s.openDir()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = top.Close() }()
+	defer top.Close()
 	dir, err := trusted.OpenIn(top, entryName(uid), unix.O_DIRECTORY)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNotEnrolled
-	} else if err != nil {
-		return nil, err
 	}
-	// Locking the directory works on a read-only file system too.
-	for start := time.Now(); ; time.Sleep(2 * time.Millisecond) {
-		err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return dir, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || time.Since(start) > lockWait {
-			_ = dir.Close()
-			return nil, &fs.PathError{Op: "lock", Path: dir.Name(), Err: err}
+	return dir, err
+}
+
+// lock locks an entry's directory, which works on a read-only file system too.
+func lock(dir *os.File) error {
+	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(2 * time.Millisecond) {
+		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return os.NewSyscallError("flock", err)
 		}
 	}
+	return ErrBusy
 }
 
 // Update changes a user's profile and saves it.
@@ -113,12 +132,12 @@ func (s Store) Enrol(owner Owner, change func(*Profile) error) error {
 	switch {
 	case err == nil:
 		defer p.Close()
-		p.Owner, p.ByGroup = owner, false
+		p.Owner, p.Renamed, p.ByGroup = owner, Owner{}, false
 		if err := change(p); err != nil {
 			return err
 		}
 		return p.Save()
-	case errors.Is(err, errNewer) || errors.Is(err, unix.EWOULDBLOCK):
+	case errors.Is(err, errNewer) || errors.Is(err, ErrBusy):
 		return err
 	}
 	return s.create(owner, !errors.Is(err, ErrNotEnrolled), change)
@@ -139,7 +158,7 @@ func (s Store) create(owner Owner, replace bool, fill func(*Profile) error) erro
 	if err != nil {
 		return err
 	}
-	defer func() { _ = top.Close() }()
+	defer top.Close()
 	draft, err := os.MkdirTemp(s.Dir, ".new-")
 	if err != nil {
 		return err
@@ -149,7 +168,7 @@ func (s Store) create(owner Owner, replace bool, fill func(*Profile) error) erro
 	if err != nil {
 		return err
 	}
-	p := &Profile{store: s, uid: owner.UID, dir: dir}
+	p := &Profile{store: s, uid: owner.UID, dir: dir, locked: true}
 	defer p.Close()
 	p.Record = Record{ID: rand.Text(), Owner: owner, Enrolled: time.Now()}
 	p.State, p.Salt = decision.Learning, NewSalt()
@@ -159,12 +178,13 @@ func (s Store) create(owner Owner, replace bool, fill func(*Profile) error) erro
 	if err := errors.Join(reserveIn(dir, recordName), p.Save(), dir.Sync()); err != nil {
 		return err
 	}
-	if replace {
-		if err := s.Remove(owner.UID); err != nil {
-			return err
-		}
+	entry := filepath.Join(s.Dir, entryName(owner.UID))
+	if !replace {
+		err = os.Rename(draft, entry)
+	} else if err = unix.Renameat2(unix.AT_FDCWD, draft, unix.AT_FDCWD, entry, unix.RENAME_EXCHANGE); err != nil {
+		err = fmt.Errorf("replacing %s: %w; run 'keyprint remove' first", entry, err)
 	}
-	if err := os.Rename(draft, filepath.Join(s.Dir, entryName(owner.UID))); err != nil {
+	if err != nil {
 		return err
 	}
 	return top.Sync()
@@ -176,8 +196,9 @@ func (s Store) Remove(uid uint32) error {
 	if _, err := os.Lstat(entry); errors.Is(err, fs.ErrNotExist) {
 		return ErrNotEnrolled
 	}
-	if dir, err := s.lockEntry(uid); err == nil {
-		defer func() { _ = dir.Close() }()
+	if dir, err := s.openEntry(uid); err == nil {
+		defer dir.Close()
+		_ = lock(dir) // waits for a login, but not for ever
 	}
 	if err := os.RemoveAll(entry); err != nil {
 		return fmt.Errorf("removing the profile: %w", err)

@@ -24,13 +24,16 @@ func (s *session) askForCode() pam.Result {
 		return pam.Refuse
 	}
 	outcome := decision.Outcome{Verdict: decision.Refuse, Reason: "wrong-code"}
-	// A right code lets the owner in even if it cannot be struck off.
-	s.update(func(p *store.Profile) {
-		var right bool
-		if p.Codes, right = p.Codes.Use(string(code)); right {
-			outcome, p.Account = decision.Recover(p.Account, s.try, s.offer)
-		}
-	})
+	if _, known := s.record.Codes.Use(string(code)); known {
+		// Another login may have used it since. If none has, it lets the owner
+		// in even when it cannot be struck off.
+		s.update(func(p *store.Profile) {
+			var unused bool
+			if p.Codes, unused = p.Codes.Use(string(code)); unused {
+				outcome, p.Account = decision.Recover(p.Account, s.try, s.offer)
+			}
+		})
+	}
 	return s.recovered(outcome)
 }
 
@@ -51,7 +54,7 @@ func (s *session) recovered(outcome decision.Outcome) pam.Result {
 		return pam.Refuse
 	}
 	s.welcome(outcome)
-	if s.record.State == decision.Enforced && !s.record.Model.Ready() {
+	if s.record.State == decision.Enforced && !s.record.Model.Ready() && outcome.Reason != decision.ModelUnreadable && !s.cramped {
 		s.relearn()
 	}
 	return pam.Success
@@ -64,7 +67,8 @@ func (s *session) welcome(outcome decision.Outcome) {
 	}
 	switch left := s.record.Codes.Left(); {
 	case s.call.Line != pam.Verify: // the site's own factor is the fallback here
-	case left == 0 && s.issueCodes("keyprint: you have no recovery codes left, so here are new ones.", func(*store.Profile) {}):
+	case left == 0 && outcome.Verdict == decision.Recovered &&
+		s.issueCodes("keyprint: you have no recovery codes left, so here are new ones.", func(*store.Profile) {}):
 	case left <= recovery.Few:
 		_ = s.person.tell(fewCodesNotice(s.call.User, left))
 	}
@@ -86,15 +90,15 @@ func (s *session) startEnforcing() {
 // person has been shown them.
 func (s *session) issueCodes(why string, change func(*store.Profile)) bool {
 	codes := recovery.New()
-	if !s.person.present() || s.person.tell(why+"\n"+recovery.Sheet(codes)) != nil {
+	if s.cramped || !s.person.present() || s.person.tell(why+"\n"+recovery.Sheet(codes)) != nil {
 		return false
 	}
 	stored := s.update(func(p *store.Profile) {
 		p.Codes = p.Codes.With(codes)
 		change(p)
-	})
+	}) && !s.cramped
 	if !stored {
-		_ = s.person.tell("keyprint could not store those codes, so they will not work.")
+		_ = s.person.tell("keyprint could not store those codes, so do not rely on them.")
 	}
 	return stored
 }
@@ -118,7 +122,8 @@ func (s *session) relearn() {
 			_ = s.person.tell("That was not the same password.")
 		case entry.Typing == nil:
 			_ = s.person.tell("That could not be timed. Type it in one go, without pasting.")
-		case !s.update(func(p *store.Profile) { p.Account = p.Learn([]scorer.Typing{entry.Typing}, clock.Now()) }):
+		case !s.update(func(p *store.Profile) { p.Account = p.Learn([]scorer.Typing{entry.Typing}, clock.Now()) }) || s.cramped:
+			_ = s.person.tell(relearnStoppedNotice)
 			return
 		case s.record.Model.Ready():
 			s.logOutcome(decision.Outcome{Verdict: decision.Recovered, Reason: "relearned"})

@@ -7,9 +7,11 @@ import (
 	"keyprint/pam"
 )
 
+const profileUnreadable decision.Reason = "profile-unreadable"
+
 const (
-	profileUnreadable decision.Reason = "profile-unreadable"
-	cureProfile                       = "run keyprint doctor; keyprint enroll or keyprint remove mends a lost profile"
+	cureStore   = "make room in /var/lib/keyprint, or mount it read-write"
+	cureProfile = "run keyprint doctor; keyprint enroll or keyprint remove mends a lost profile"
 )
 
 // logLine writes one line. Text from outside is quoted and escaped to ASCII, and
@@ -24,7 +26,8 @@ func (s *session) logOutcome(o decision.Outcome) {
 	if o.Verdict == decision.Refuse || o.Verdict == decision.NeedsFallback || o.Reason == decision.WouldRefuse {
 		level = pam.LogNotice
 	}
-	if j := o.Judgement; j.Threshold != 0 {
+	// journald shows su's and sudo's lines to their caller, whom scores would coach.
+	if j := o.Judgement; o.Reason == decision.WouldPass || o.Reason == decision.WouldRefuse {
 		tail = fmt.Sprintf(" score=%.2f threshold=%.2f", j.Score, j.Threshold)
 	}
 	s.logLine(level, "verdict="+string(o.Verdict), o.Reason, tail)

@@ -28,7 +28,7 @@ func whyFallback(reason decision.Reason, codesLeft int) string {
 		why = "keyprint needs key-release times here, and this terminal gave none."
 	case decision.PasswordChanged, decision.TooFewTypings:
 		why = "keyprint has not learned how you type your new password yet."
-	case decision.ConfigBroken, decision.ModelDamaged, decision.CannotCharge:
+	case decision.ConfigBroken, decision.ModelDamaged, decision.ModelUnreadable, decision.CannotCharge:
 		why = "keyprint cannot check your typing because of a fault on this machine."
 	}
 	if codesLeft == 0 {
@@ -52,14 +52,14 @@ func fewCodesNotice(user string, left int) string {
 }
 
 func passwordChangeNotice(user string, codesLeft int) string {
-	return fmt.Sprintf("keyprint: the next login of %s will need the fallback (recovery\n"+
-		"codes left: %d), and then the new password typed %d times in all, to learn it.",
-		printable(user), codesLeft, scorer.MinTypings)
+	return fmt.Sprintf("keyprint: once the password of %s has changed, the next login\n"+
+		"will need the fallback (recovery codes left: %d), and then the new password\n"+
+		"typed %d more times, to learn its rhythm.", printable(user), codesLeft, scorer.MinTypings-1)
 }
 
 // printable makes outside text safe for any terminal, and short enough to store.
 func printable(text string) string {
-	const limit = 100 // two IPv6 addresses with their ports, as in SSH_CONNECTION
+	const limit = 100
 	text = strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return '?'

@@ -34,7 +34,7 @@ func meet(link *pam.Link, call pam.Call) (person, decision.Sighting) {
 	}
 	if call.TTY == "ssh" {
 		// Each keyboard-interactive try is a process of its own.
-		place.Terminal = cmp.Or(printable(call.SSHConnection), place.Terminal)
+		place.Terminal = inSession(call.SSHConnection)
 		return &remote{conversation: conversation{link}}, place
 	}
 	h := host.Inspect(pid, host.Items{Service: call.Service, User: call.User, RUser: call.RUser, TTY: call.TTY})
@@ -46,8 +46,8 @@ func meet(link *pam.Link, call pam.Call) (person, decision.Sighting) {
 		return conversation{link}, place
 	}
 	tty.Term = h.Term
-	name, identity := identify(tty)
-	place.Terminal, place.From = cmp.Or(identity, place.Terminal), cmp.Or(place.From, name)
+	name, identity := identify(int(tty.Fd()))
+	place.Terminal, place.From = identity, cmp.Or(place.From, name)
 	return &terminal{link: link, tty: tty, host: h}, place
 }
 

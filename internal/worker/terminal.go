@@ -75,24 +75,3 @@ func (t *terminal) read(prompt string) (capture.Entry, error) {
 	}
 	return entry, err
 }
-
-// identify returns a terminal's name, and text that no other terminal shares,
-// not even a later one of that name.
-func identify(tty *capture.Terminal) (name, identity string) {
-	const ptyMajor = 136
-	device, err := unix.IoctlGetUint32(int(tty.Fd()), unix.TIOCGDEV)
-	if err != nil {
-		return "", ""
-	}
-	if unix.Major(uint64(device)) == ptyMajor {
-		// A pty's node is made anew for each use of its number.
-		name = fmt.Sprint("/dev/pts/", unix.Minor(uint64(device)))
-		var node unix.Stat_t
-		if unix.Stat(name, &node) == nil {
-			return name, fmt.Sprint("pty ", node.Dev, device, node.Ctim.Nano())
-		}
-	}
-	// A console or a serial line gets a new session from each getty.
-	session, _ := unix.Getsid(0)
-	return name, fmt.Sprint("line ", device, session)
-}

@@ -67,11 +67,15 @@ func (s *session) decide() (decision.Outcome, error) {
 	defer p.Close()
 
 	policy := s.policy
-	if errors.Is(unsealed, store.ErrPassword) {
+	switch {
+	case errors.Is(unsealed, store.ErrPassword):
 		policy.Fault = decision.PasswordChanged
-	} else if unsealed != nil {
+	case store.Lost(unsealed):
 		policy.Fault = decision.ModelDamaged
-		s.warn(policy.Fault, unsealed, "log in with the fallback, or enrol the user again")
+		s.warn(policy.Fault, unsealed, "log in with the fallback, which learns the password anew")
+	case unsealed != nil:
+		policy.Fault = decision.ModelUnreadable
+		s.warn(policy.Fault, unsealed, "mend the file, or enrol the user again")
 	}
 
 	account := p.Account
@@ -91,7 +95,14 @@ func (s *session) decide() (decision.Outcome, error) {
 // open locks the user's profile and unseals it. A model that stays sealed is no
 // error, since the record is enough for the fallback: unsealed says why it did.
 func (s *session) open() (p *store.Profile, unsealed, err error) {
-	if p, err = s.store.Lock(s.call.UID); err != nil {
+	if !s.lockHeld {
+		p, err = s.store.Lock(s.call.UID)
+		s.lockHeld = errors.Is(err, store.ErrBusy)
+	}
+	if s.lockHeld { // nothing can be charged, but the fallback is still a way in
+		p, err = s.store.Peek(s.call.UID)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	if s.leftGroup(p.Record) {
@@ -101,11 +112,11 @@ func (s *session) open() (p *store.Profile, unsealed, err error) {
 	unsealed = p.Unseal(s.keyFor(p.Salt))
 	if p.Owner.Name != s.call.User || p.Owner.Home != s.call.Home {
 		samePassword := p.ModelFile != "" && !errors.Is(unsealed, store.ErrPassword)
-		if !samePassword && !p.Owner.Resembles(s.call.User, s.call.Home) {
+		if !samePassword && !p.BelongsTo(s.call.User, s.call.Home) {
 			p.Close()
 			return nil, nil, errAnotherAccount
 		}
-		p.Owner = s.owner()
+		p.Renamed = s.owner()
 	}
 	return p, unsealed, nil
 }
@@ -129,8 +140,8 @@ func (s *session) update(change func(*store.Profile)) bool {
 // keep reports whether the record, at least, was stored.
 func (s *session) keep(p *store.Profile) bool {
 	kept, shortfall := p.Keep()
-	if shortfall != nil {
-		s.warn(decision.CannotCharge, shortfall, "make room in "+s.store.Dir+" or mount it read-write")
+	if s.cramped = shortfall != nil; s.cramped {
+		s.warn(decision.CannotCharge, shortfall, cureStore)
 	}
 	return kept
 }
@@ -141,6 +152,6 @@ func (s *session) joinByGroup() {
 		return nil
 	})
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		s.warn(decision.CannotCharge, err, "make room in "+s.store.Dir+" or mount it read-write")
+		s.warn(decision.CannotCharge, err, cureStore)
 	}
 }

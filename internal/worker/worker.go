@@ -32,6 +32,10 @@ type session struct {
 	try   decision.Try
 	// record is the profile as this session last left it.
 	record store.Record
+	// cramped says that the store has failed to take a change whole.
+	cramped bool
+	// lockHeld says that someone has sat on the profile's lock.
+	lockHeld bool
 	// offer is the outcome that sent the try to the fallback.
 	offer decision.Outcome
 }
