@@ -48,7 +48,7 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Default(), err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	text, err := trusted.ReadAll(file, maxSize)
 	if err != nil {
 		return Default(), err
