@@ -100,7 +100,8 @@ test-slow: rig
 	$(GOTEST) -tags slow -run '^($(SLOW_TESTS))$$' $(sort $(dir $(SLOW_FILES)))
 
 bench: rig
-	$(AS_ROOT) $(GO) run ./internal/bench
+	@$(NEED) python3-sklearn time
+	$(AS_ROOT) $(GO) test -run '^$$' -bench . -benchtime 1x -timeout 60m $(TESTFLAGS) ./internal/bench
 
 LINT_VERSION = v2.15.0
 LINT = $(BUILD)/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
