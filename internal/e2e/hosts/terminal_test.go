@@ -15,6 +15,9 @@ func (m *machine) refused(term *rig.Terminal, h host) string {
 		m.t.Fatal("not refused")
 	}
 	screen, _, _ := strings.Cut(term.Raw(), h.refusal)
+	if h.prompt == sudoPrompt {
+		m.prompted(term, h.prompt) // a hang-up could catch the next try's worker as it starts
+	}
 	term.HangUp()
 	term.Wait()
 	return screen
