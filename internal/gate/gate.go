@@ -32,7 +32,7 @@ const (
 	patience = 5 * time.Minute
 )
 
-// quiet keeps the user's shell from reading start-up files before the verdict.
+// quiet keeps the shell that su starts from reading the user's start-up files.
 // sshd's config sets the same for the shell that starts the gate.
 var quiet = []string{"SHLVL=1", "ZDOTDIR=/nonexistent"}
 

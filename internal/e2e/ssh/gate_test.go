@@ -214,3 +214,23 @@ func TestGateFailsClosed(t *testing.T) {
 		}
 	})
 }
+
+func TestGateTimesReleasesOfTheClientsTerminal(t *testing.T) {
+	eachSuite(t, func(_ *testing.T, s *site) {
+		s.gate()
+		typist := rig.NewTypist(1, bobPassword)
+		s.Seed("bob", bobPassword, typist.Take(20))
+		s.Sh(`usermod -aG gated bob`)
+		s.WriteFile("/etc/keyprint/config.toml", `require_releases = ["su"]`, 0o644)
+
+		// The grid would blur a simulated typist who was enrolled without it.
+		term := s.spawnInKitty(stock("-t", "-oIgnoreUnknown=ObscureKeystrokeTiming", "-oObscureKeystrokeTiming=no",
+			"bob@localhost", `echo ready; read line; echo "read [$line]"`)...)
+		term.Expect(gatePrompt)
+		term.Type(bobPassword, typist.Usual())
+		answer(term, "ready", "clean")
+		term.Expect("read [clean]")
+		s.wantExit(term, 0)
+		term.CheckRestored()
+	})
+}

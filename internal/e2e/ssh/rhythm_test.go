@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"keyprint/internal/rig"
+	"keyprint/scorer"
 )
 
 // These tests follow the keyprint-ssh route, where sshd's own stack is guarded.
@@ -276,6 +277,62 @@ func TestAnotherModuleAsFallback(t *testing.T) {
 
 		term = s.spawn(append([]string{"keyprint-ssh"}, once...)...)
 		s.owner(term, timedPrompt)
+		s.wantIn(term, "alice")
+	})
+}
+
+func TestLongestPasswordArrivesWithReleases(t *testing.T) {
+	eachSuite(t, func(_ *testing.T, s *site) {
+		long := strings.Repeat("𝄞", scorer.MaxKeys-1) + "é" // pam_unix takes 511 bytes at most
+		typist := rig.NewTypist(1, long)
+		s.guard()
+		s.SetPassword("bob", long)
+		s.Seed("bob", long, typist.Take(20))
+		s.WriteFile("/etc/keyprint/config.toml", `require_releases = ["sshd"]`, 0o644)
+		s.serve()
+
+		term := s.spawnInKitty("keyprint-ssh", "bob@localhost", whoami)
+		term.Expect("Password: ")
+		term.Type(long, typist.Usual())
+		s.wantIn(term, "bob")
+		term.CheckRestored()
+	})
+}
+
+func TestNewCodesAreShown(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		s.guard()
+		s.serve()
+		useCode := func(code string) {
+			term := s.spawn("keyprint-ssh", "alice@localhost", whoami)
+			answer(term, timedPrompt, password)
+			answer(term, codePrompt, code)
+			s.wantIn(term, "alice")
+		}
+		for _, code := range s.codes {
+			useCode(code)
+		}
+		term := s.spawn("keyprint-ssh", "alice@localhost", whoami)
+		s.owner(term, timedPrompt)
+		s.wantIn(term, "alice")
+		codes := rig.Codes(term.Text())
+		if len(codes) != len(s.codes) {
+			t.Fatalf("%d new codes were shown", len(codes))
+		}
+		useCode(codes[0])
+	})
+}
+
+func TestExpiredPasswordIsChangedAfterTheRhythm(t *testing.T) {
+	eachSuite(t, func(_ *testing.T, s *site) {
+		s.guard()
+		s.serve()
+		s.Sh(`chage -d 0 alice`)
+		term := s.spawn("keyprint-ssh", "alice@localhost", whoami)
+		s.owner(term, timedPrompt)
+		answer(term, "Current password: ", password)
+		answer(term, "New password: ", "quite another 9")
+		answer(term, "Retype new password: ", "quite another 9")
 		s.wantIn(term, "alice")
 	})
 }

@@ -106,11 +106,10 @@ func (s *site) guard(flags ...string) {
 }
 
 // serve starts sshd.
-func (s *site) serve() *rig.Process {
+func (s *site) serve() {
 	s.t.Helper()
-	sshd := s.Start(urgent("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
+	s.Start(urgent("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
 	s.awaitLog("Server listening on", 1)
-	return sshd
 }
 
 // urgent is a command that keystrokes pass through, which other tests must not delay.
@@ -119,6 +118,11 @@ func urgent(args ...string) rig.Cmd {
 }
 
 func (s *site) spawn(args ...string) *rig.Terminal { return s.Spawn(urgent(args...)) }
+
+// spawnInKitty uses a terminal that reports key releases.
+func (s *site) spawnInKitty(args ...string) *rig.Terminal {
+	return s.Terminal().SpeakKitty().Start(urgent(args...).WithEnv("TERM=xterm-kitty"))
+}
 
 func (s *site) awaitLog(text string, times int) {
 	s.t.Helper()
