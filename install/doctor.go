@@ -119,7 +119,7 @@ func (r *Report) checkSELinux() {
 	}
 	if loaded, _ := exec.Command("semodule", "-l").Output(); !slices.Contains(strings.Fields(string(loaded)), "keyprint") {
 		r.add(Warning, "SELinux", "it is enforcing without keyprint's policy, and may deny logins the store",
-			"load keyprint.pp with semodule -i")
+			"load share/keyprint/keyprint.cil with semodule -X 200 -i")
 	}
 }
 

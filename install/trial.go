@@ -100,7 +100,7 @@ func Revert(wait bool) (notes []string, err error) {
 	// The monotonic clock keeps a clock that is set back from putting the revert off.
 	limit := time.Now().Add(time.Until(t.Deadline))
 	for wait && time.Now().Before(limit) && time.Now().Before(t.Deadline) && stillOn() {
-		time.Sleep(250 * time.Millisecond)
+		time.Sleep(min(time.Second, time.Until(limit)))
 	}
 	err = exclusively(func() error {
 		if !stillOn() {

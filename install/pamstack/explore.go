@@ -129,6 +129,8 @@ func (s *search) expand(i int) error {
 // results returns what a line can return at this point of an attempt.
 func (s *search) results(a attempt, l Line, inAfter bool) []Code {
 	switch {
+	case l.is("deny"):
+		return []Code{AuthErr}
 	case l.role() == keyprint && inAfter && a.enforced:
 		return a.keyprintResults(l)
 	case l.role() == keyprint:

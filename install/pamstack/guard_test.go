@@ -218,6 +218,8 @@ func TestCheckJudgesStacksWrittenByHand(t *testing.T) {
 		{lines(captureLine, unix, handOff, "auth requisite pam_oath.so", confirm), "no fallback module returned PAM_SUCCESS"},
 		{lines(captureLine, unix, handOff, "auth [success=ok default=die] pam_permit.so", confirm), "no fallback module"},
 		{lines(captureLine, unix, "auth [success=1 ignore=1 default=bad] pam_keyprint.so verify", "auth [default=die] pam_faillock.so authfail"), "pam_faillock counts"},
+		{lines(captureLine, unix, "auth [success=1 ignore=1 default=reset] pam_keyprint.so verify", "auth [default=done] pam_keyprint.so deny"), ""},
+		{lines(captureLine, unix, "auth [success=ignore ignore=ignore default=reset] pam_keyprint.so verify", "auth optional pam_permit.so"), "without passing verify"},
 		{lines(captureLine, unix, verify, verify), "guarded twice"},
 		{lines(captureLine, unix, verify+" debug"), "takes one of"},
 		{lines(captureLine, "auth sufficient pam_rootok.so", unix, verify), "lets someone in without"},
@@ -275,6 +277,26 @@ func TestUnguardAllReachesLinesWrittenByHand(t *testing.T) {
 	}) {
 		if got := read(t, d, name); got != want {
 			t.Errorf("%s:\n%s\nwant:\n%s", name, got, want)
+		}
+	}
+}
+
+func TestSSHDsGuardInEachForm(t *testing.T) {
+	for _, c := range []struct {
+		text    string
+		options Options
+	}{{debian["sshd"], Options{}}, {debian["sshd"], oath}, {debian["sshd"] + "auth required pam_oath.so\n", waived}} {
+		d := debian.With(files{"sshd": c.text}).Draft()
+		if err := Guard(d, "sshd", c.options); err != nil {
+			t.Fatal(err)
+		}
+		// Without its last line the guard is broken, and must still come off cleanly.
+		edit(t, d, "sshd", "auth [default=done] pam_keyprint.so deny\n", "")
+		if stack, _ := Load(d, "sshd", "auth"); stack.Check() == nil {
+			t.Errorf("passed without deny:\n%s", read(t, d, "sshd"))
+		}
+		if mustUnguard(t, d); read(t, d, "sshd") != c.text {
+			t.Errorf("left behind: %v", d.Changes())
 		}
 	}
 }

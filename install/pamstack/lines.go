@@ -18,11 +18,6 @@ const (
 	verifyLine  = "auth [success=ignore ignore=ignore default=die] " + ModuleName + " verify"
 	noticeLine  = "password optional " + ModuleName + " notice"
 
-	// "done" fails the stack with verify's code, as "die" does, but pam_setcred
-	// still passes. sshd needs that: it replays a refused "password" try even after
-	// keyboard-interactive has let the owner in.
-	sshdVerifyLine = "auth [success=ignore ignore=ignore default=done] " + ModuleName + " verify"
-
 	savedPrefix = "#keyprint# "          // before a site's line that is replaced
 	madePrefix  = "# made by keyprint, " // first in a file that hides a vendor's
 	ownComment  = "keyprint's fallback"  // after the fallback module
@@ -63,21 +58,44 @@ func (l Line) own() bool {
 // verifyLines returns the end of a guard. With a waiver, the site's own line
 // for the fallback module comes next, and only unenforced users reach it.
 func verifyLines(service string, o Options) []string {
-	switch {
-	case o.Fallback == "" && service == "sshd":
-		return []string{abortLine, sshdVerifyLine}
-	case o.Fallback == "":
-		return []string{abortLine, verifyLine}
+	line := func(mode, control string) string { return "auth [" + control + "] " + ModuleName + " " + mode }
+	fallback := func(otherwise string) string {
+		return "auth [success=ignore default=" + otherwise + "] " + o.Fallback + " # " + ownComment
 	}
-	passed, confirmed := "2", "ignore"
-	if o.Waive {
-		passed, confirmed = "3", "1"
+	// passed jumps over n lines, and over a waived factor.
+	passed := func(n int) string {
+		if o.Waive {
+			n++
+		}
+		if n == 0 {
+			return "success=ignore"
+		}
+		return fmt.Sprint("success=", n)
+	}
+	// sshd's pam_setcred replays a failed "password" try even after
+	// keyboard-interactive has let the owner in, and a replayed "die" is fatal.
+	// So there a failure is reset, and deny then fails pam_authenticate alone.
+	deny := line("deny", "default=done")
+	switch {
+	case service != "sshd" && o.Fallback == "":
+		return []string{abortLine, verifyLine}
+	case service != "sshd":
+		return []string{
+			abortLine,
+			line("verify fallback=pam", passed(2)+" ignore=2 authinfo_unavail=ignore default=die"),
+			fallback("die"),
+			line("confirm", passed(0)+" default=die"),
+		}
+	case o.Fallback == "":
+		return []string{abortLine, line("verify", "success=1 ignore=1 default=reset"), deny}
 	}
 	return []string{
 		abortLine,
-		"auth [success=" + passed + " ignore=2 authinfo_unavail=ignore default=die] " + ModuleName + " verify fallback=pam",
-		"auth [success=ignore default=die] " + o.Fallback + " # " + ownComment,
-		"auth [success=" + confirmed + " default=die] " + ModuleName + " confirm",
+		line("verify fallback=pam", passed(4)+" ignore=4 authinfo_unavail=ignore default=2"),
+		fallback("1"),
+		line("confirm", passed(2)+" default=ignore"),
+		line("deny", "default=reset"),
+		deny,
 	}
 }
 

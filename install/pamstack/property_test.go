@@ -105,8 +105,11 @@ func TestGuardedStacksKeepTheInvariants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := drawFiles(t, "sss.so", "u2f.so", "rootok.so", "faillock.so preauth", "env.so", "deny.so")
 		o := rapid.SampledFrom([]Options{{}, oath}).Draw(t, "options")
+		// sshd has lines of its own; "s" then leads to it.
+		service := rapid.SampledFrom([]string{"s", "sshd"}).Draw(t, "service")
+		f = f.With(files{"s": "auth include sshd\n"}).With(files{service: f["s"]})
 		d := f.Draft()
-		if Guard(d, "s", o) != nil {
+		if Guard(d, service, o) != nil {
 			return
 		}
 		guarded++
@@ -135,7 +138,7 @@ func checkInvariants(w world, plain, guarded *draft.Draft, o Options) {
 	after := w.walk(guarded, func(l Line) Code {
 		aborted = aborted || l.has("abort")
 		switch {
-		case l.has("verify") && aborted:
+		case l.has("verify") && aborted, l.has("deny"):
 			return AuthErr
 		case l.has("verify"):
 			return verdict
@@ -156,7 +159,7 @@ func checkInvariants(w world, plain, guarded *draft.Draft, o Options) {
 		"verify ran in a failed stack":                   after.reached("verify") && !aborted && (before.result != Success || !rightPassword),
 		"confirm ran without the fallback":               after.reached("confirm") != recovered,
 		"the owner was kept out":                         before.result == Success && (verdict == Success || recovered) && after.result != Success,
-		"the fallback was not offered":                   before.result == Success && asked >= 0 && verdict == AuthinfoUnavail && o.Fallback != "" && !slices.Contains(after.loud(), "auth [success=ignore default=die] "+o.Fallback),
+		"the fallback was not offered":                   before.result == Success && asked >= 0 && verdict == AuthinfoUnavail && o.Fallback != "" && after.index(func(l Line) bool { return l.name() == "oath" }) < 0,
 	} {
 		if rule {
 			w.t.Fatalf("%s: %v", broken, guarded.Changes())
@@ -172,7 +175,8 @@ func TestUnguardLeavesWhatTheUnenrolledMet(t *testing.T) {
 			for _, control := range []string{"[success=2 default=bad]", "[default=die]", "[success=ok default=reset]"} {
 				text = strings.ReplaceAll(text, control+" pam_keyprint", "[ignore=2 default=die] pam_keyprint")
 			}
-			f[name] = text
+			// Nor has a jump past the end.
+			f[name] = text + lines("auth optional pam_group.so 1", "auth optional pam_group.so 2")
 		}
 		d := f.Draft()
 		if err := UnguardAll(d); err != nil {

@@ -102,7 +102,7 @@ func (h *history) record(l Line, code Code, was attempt) error {
 	return nil
 }
 
-var authModes = []string{"capture", "verify", "verify fallback=pam", "confirm", "abort"}
+var authModes = []string{"capture", "verify", "verify fallback=pam", "confirm", "abort", "deny"}
 
 func (h *history) recordKeyprint(l Line, code Code) error {
 	switch {

@@ -94,11 +94,11 @@ func everyStack(d *draft.Draft) []Stack {
 // removeOwn deletes keyprint's lines. One that a jump counts, or that jumps for
 // unenrolled users, becomes a line that does the same and nothing else.
 func removeOwn(d *draft.Draft, file, text string) string {
-	counted := map[int]bool{}
+	kept := map[int]int{}
 	for _, stack := range everyStack(d) {
-		for _, s := range stack.counted() {
-			if s.Path == file {
-				counted[s.First] = true
+		for i, jump := range stack.placeholders() {
+			if s := stack[i]; s.Path == file {
+				kept[s.First] = max(kept[s.First], jump)
 			}
 		}
 	}
@@ -108,9 +108,9 @@ func removeOwn(d *draft.Draft, file, text string) string {
 			continue
 		}
 		e.replace(l)
-		if counted[l.First] && l.Type != "" {
+		if jump, ok := kept[l.First]; ok && l.Type != "" {
 			action := "ignore"
-			if jump := l.Control[Ignore]; jump > 0 {
+			if jump > 0 {
 				action = fmt.Sprint(jump)
 			}
 			e.replace(l, fmt.Sprintf("%s [default=%s] pam_permit.so # keeps the jumps right", l.Type, action))
@@ -119,28 +119,29 @@ func removeOwn(d *draft.Draft, file, text string) string {
 	return e.String()
 }
 
-// counted returns the steps whose deletion would change where a jump lands.
-func (s Stack) counted() []Step {
+// placeholders returns the steps whose deletion would change where a jump
+// lands, each with the number of lines that it must itself jump over.
+func (s Stack) placeholders() map[int]int {
+	kept := map[int]int{}
 	if s.NamesKeyprint() && !slices.ContainsFunc(s, func(step Step) bool { return !step.own() }) {
-		return s // without them, libpam would turn to the service "other"
+		kept[0] = 0 // with no line left, libpam would turn to the service "other"
 	}
-	var steps []Step
-	for i, step := range s {
-		// The jumps around Guard's fallback line go away together with it.
-		if step.is("verify") && i+1 < len(s) && s[i+1].Comment == ownComment ||
-			step.is("confirm") && i > 0 && s[i-1].Comment == ownComment {
-			continue
-		}
+	idle := make([]bool, len(s)) // lines of keyprint's that do nothing for the unenrolled
+	for i, step := range slices.Backward(s) {
 		reach := slices.Max(step.Control[:])
-		if step.role() == keyprint {
+		if step.own() {
 			reach = step.Control[Ignore]
 		}
-		if reach > 0 {
-			end, _ := s.jump(i, int(reach))
-			steps = append(steps, s[i:end]...)
+		end, _ := s.jump(i, max(int(reach), 0))
+		if idle[i] = step.own() && !slices.Contains(idle[i+1:end], false); idle[i] || reach <= 0 {
+			continue
+		}
+		kept[i] = int(reach)
+		for j := i + 1; j < end; j++ {
+			kept[j] = max(kept[j], 0)
 		}
 	}
-	return steps
+	return kept
 }
 
 // restore brings back the lines that Guard saved as comments. Where the admin

@@ -26,13 +26,26 @@ func TestSSHD(t *testing.T) {
 	m.ends("the owner", m.login(ssh, owner), true)
 	m.ends("an impostor", m.login(ssh, impostor), false)
 
+	m.keyprint("unlock", "alice")
+
+	// Some clients try the password method first, which always fails an enforced user.
 	ssh.Args[2] = "-oPreferredAuthentications=password,keyboard-interactive"
-	for in, who := range map[bool]typist{true: owner, false: impostor} {
-		term := m.login(ssh, paster)
+	secondTry := func(first, second typist) *rig.Terminal {
+		term := m.login(ssh, first)
 		term.Expect("Password")
-		who(m, term)
-		m.ends("after the right password by the password method", term, in)
+		second(m, term)
+		return term
 	}
+	m.ends("the owner, after the right password", secondTry(paster, owner), true)
+	m.ends("the owner, after a wrong password", secondTry(stranger, owner), true)
+	m.ends("a wrong password, after the right one", secondTry(paster, guesser), false)
+	m.ends("an impostor, after the right password", secondTry(paster, impostor), false)
+
+	otp := m.tokens("alice")
+	m.keyprint("enable", "--yes", "sshd", "--fallback", oathModule)
+	m.ends("the owner, with a fallback module", secondTry(paster, owner), true)
+	m.ends("a wrong token", answer(secondTry(stranger, paster), oathPrompt, "000000"), false)
+	m.ends("the token", answer(secondTry(stranger, paster), oathPrompt, otp[0]), true)
 
 	m.keyprint("disable", "--yes", "sshd")
 	m.Eventually("the reload", func() bool { return m.offers("password") && !m.offers("keyboard-interactive") })
