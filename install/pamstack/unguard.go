@@ -132,6 +132,9 @@ func (s Stack) placeholders() map[int]int {
 		if step.own() {
 			reach = step.Control[Ignore]
 		}
+		if step.is("verify") && i+1 < len(s) && s[i+1].Comment == ownComment {
+			reach = 0 // Guard's jump is meant to cover only its own lines, whatever is left of them
+		}
 		end, _ := s.jump(i, max(int(reach), 0))
 		if idle[i] = step.own() && !slices.Contains(idle[i+1:end], false); idle[i] || reach <= 0 {
 			continue
