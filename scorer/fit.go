@@ -3,88 +3,90 @@ package scorer
 import (
 	"math"
 	"slices"
-	"time"
 )
 
+// fit is a model worked out for one signal. Nothing changes it once it is made.
 type fit struct {
-	signal    Signal
-	rows      [][]float64
-	scale     []float64
-	threshold float64
+	signal Signal
+	signalRule
+	keys int
+	// rows are the stored typings, newest first, with their gaps filled.
+	rows []vector
+
+	// These hold a number for each feature. If no stored typing has a feature,
+	// its centre is NaN and its weight and rarity are 0.
+	centre, scale vector
+	crowd         vector // where other people are expected to be
+	rarity        vector
+	terms         []term
+
+	calibration
 }
 
-func seconds(d time.Duration) float64 {
-	if d < 0 {
-		return math.NaN()
-	}
-	return d.Seconds()
-}
-
-func warp(x float64) float64 { return math.Copysign(math.Log1p(math.Abs(x)/0.2), x) }
-
-func features(t Typing, s Signal) []float64 {
-	var x []float64
-	for _, k := range t[1:] {
-		x = append(x, warp(seconds(k.Interval)))
-	}
-	if s == Press {
-		return x
-	}
-	for _, k := range t {
-		x = append(x, warp(seconds(k.Hold)))
-	}
-	for i, k := range t[1:] {
-		dd, a, b := seconds(k.Interval), seconds(t[i].Hold), seconds(k.Hold)
-		x = append(x, warp(dd-a), warp(dd+b), math.Log((b+0.01)/(a+0.01)))
-	}
-	return x
-}
-
-func mean(xs []float64) float64 {
-	var sum, n float64
-	for _, x := range xs {
-		if !math.IsNaN(x) {
-			sum += x
-			n++
-		}
-	}
-	return sum / max(n, 1)
-}
-
+// newFit takes at least two typings, oldest first.
 func newFit(typings []Typing, s Signal) *fit {
-	f := &fit{signal: s}
-	for _, t := range typings {
-		if s == Press || t.Signal() == Full {
-			f.rows = append(f.rows, features(t, s))
+	f := &fit{signal: s, signalRule: pressRule, keys: len(typings[0])}
+	if s == Full {
+		f.signalRule = fullRule
+	}
+	usual := Mean(typings)
+	var measured []vector // as rows, but with their gaps
+	for _, t := range slices.Backward(typings) {
+		x := f.features(t)
+		measured = append(measured, x)
+		if whole := t.filled(usual); !slices.Equal(whole, t) {
+			x = f.features(whole)
 		}
+		f.rows = append(f.rows, x)
 	}
-	steps := make([]float64, len(f.rows)-1)
-	for j := range f.rows[0] {
-		for i := range steps {
-			steps[i] = math.Abs(f.rows[i+1][j] - f.rows[i][j])
-		}
-		f.scale = append(f.scale, max(mean(steps)/1.4, 0.02))
-	}
-	var own []float64
-	for i := max(0, len(f.rows)-20); i < len(f.rows); i++ {
-		own = append(own, f.score(f.rows[i], i))
-	}
-	f.threshold = max(1.28*mean(own), 0.8)
+	f.centre = weightedMean(f.rows, centreWeight)
+	f.fitScales(measured)
+	f.fitCrowd()
+	f.fitWeights()
+	f.calibrate(typings, measured)
 	return f
 }
 
-func (f *fit) score(x []float64, skip int) float64 {
-	var near []float64
-	terms := make([]float64, len(x))
-	for i, r := range f.rows {
-		if i == skip {
-			continue
+func (f *fit) features(t Typing) vector { return features(t, len(f.kinds)) }
+
+// ofKind returns the part of x that holds one kind of feature.
+func (f *fit) ofKind(x vector, kind int) vector { return x[kind*f.keys:][:f.keys] }
+
+// centreWeight favours the last few typings without forgetting the rest.
+func centreWeight(age int) float64 { return math.Exp(-float64(age)/centreMemory) + centreFloor }
+
+// fitScales measures scatter by the steps between consecutive typings, which
+// neither drift nor a new keyboard inflates.
+func (f *fit) fitScales(measured []vector) {
+	f.scale = make(vector, len(f.centre))
+	fade := math.Exp(-1 / scaleMemory)
+	for j := range f.scale {
+		typical := typicalStep[j/f.keys]
+		sum, total := priorSteps*priorScale*typical*stepsInScale, priorSteps
+		w, last := 1.0, math.NaN()
+		for _, row := range measured {
+			x := row[j]
+			if math.IsNaN(x) {
+				continue
+			}
+			if !math.IsNaN(last) {
+				sum += w * saturate(math.Abs(x-last), stepCap*typical)
+				total += w
+				w *= fade
+			}
+			last = x
 		}
-		for j := range x {
-			terms[j] = min(math.Abs(x[j]-r[j])/f.scale[j], 3)
-		}
-		near = append(near, mean(terms)+0.1*float64(len(f.rows)-1-i)/capacity)
+		f.scale[j] = max(sum/total/stepsInScale, minScale*typical)
 	}
-	slices.Sort(near)
-	return mean(near[:min(3, len(near))])
+}
+
+func (f *fit) fitCrowd() {
+	f.crowd = f.features(slices.Repeat(Typing{typicalKey}, f.keys))
+	for kind, rule := range f.kinds {
+		centre, crowd := f.ofKind(f.centre, kind), f.ofKind(f.crowd, kind)
+		level := centre.mean()
+		for i := range crowd {
+			crowd[i] += rule.pattern * (centre[i] - level)
+		}
+	}
 }

@@ -54,23 +54,24 @@ func (t Typing) Signal() Signal {
 	return Press
 }
 
-// Usable reports whether t has a rhythm: it lost no more intervals than one
-// corrected typo costs, at least half are known, and fewer than a third of
-// those are instant, as they are when half of the password is pasted.
+// Usable reports whether t has a rhythm. It has none if it lost more intervals
+// than one corrected typo costs, or more than it kept, or if half of it was pasted.
 func (t Typing) Usable() bool {
 	if len(t) < 2 || len(t) > MaxKeys+1 {
 		return false
 	}
-	var known, unknown, instants int
+	var known, unknown, instants, run, longestRun int
 	for _, k := range t[1:] {
-		if k.Interval < 0 {
+		switch {
+		case k.Interval < 0:
 			unknown++
-			continue
-		}
-		known++
-		if k.Interval < instant {
-			instants++
+		case k.Interval < instant:
+			known, instants, run = known+1, instants+1, run+1
+			longestRun = max(longestRun, run)
+		default:
+			known, run = known+1, 0
 		}
 	}
-	return unknown <= maxUnknown && unknown <= known && 3*instants < known
+	pasted := 3*longestRun >= known || 2*instants >= known
+	return unknown <= min(maxUnknown, known) && !pasted
 }

@@ -31,10 +31,10 @@ func Forgers(subjects []dataset.Subject, o LoginOptions) ([]ForgerResult, error)
 	names := [...]string{"even", "mean-rhythm", "replay"}
 	habits := make([]scorer.Typing, len(p.subjects))
 	for i, s := range p.subjects {
-		habits[i] = meanTyping(s.Typings)
+		habits[i] = scorer.Mean(s.Typings)
 	}
 	tallies := eachSubject(len(p.subjects), p.Progress, func(owner int) (t [len(names)]loginTally) {
-		rhythm := meanTyping(slices.Concat(habits[:owner], habits[owner+1:]))
+		rhythm := scorer.Mean(slices.Concat(habits[:owner], habits[owner+1:]))
 		even, mean := atForgerTempos(evenTyping(rhythm)), atForgerTempos(rhythm)
 		p.live(owner, func(a loginAccount, _ int) {
 			t[0].add(a.attack(even))
@@ -54,41 +54,9 @@ func Forgers(subjects []dataset.Subject, o LoginOptions) ([]ForgerResult, error)
 	return results, nil
 }
 
-// meanKey averages the known times. Pauses are cut short, or one of some
-// minutes would set the mean.
-func meanKey(keys []scorer.Key) scorer.Key {
-	mean := func(of func(scorer.Key) time.Duration) time.Duration {
-		var sum, n time.Duration
-		for _, k := range keys {
-			if d := of(k); d >= 0 {
-				sum += min(d, time.Second)
-				n++
-			}
-		}
-		if n == 0 {
-			return scorer.Unknown
-		}
-		return sum / n
-	}
-	return scorer.Key{
-		Interval: mean(func(k scorer.Key) time.Duration { return k.Interval }),
-		Hold:     mean(func(k scorer.Key) time.Duration { return k.Hold }),
-	}
-}
-
-func meanTyping(typings []scorer.Typing) scorer.Typing {
-	mean, column := make(scorer.Typing, len(typings[0])), make([]scorer.Key, len(typings))
-	for k := range mean {
-		for i, t := range typings {
-			column[i] = t[k]
-		}
-		mean[k] = meanKey(column)
-	}
-	return mean
-}
-
+// evenTyping gives every key the mean of the rhythm's times.
 func evenTyping(rhythm scorer.Typing) scorer.Typing {
-	even := slices.Repeat(scorer.Typing{meanKey(rhythm)}, len(rhythm))
+	even := slices.Repeat(scorer.Mean(slices.Collect(slices.Chunk(rhythm, 1))), len(rhythm))
 	even[0].Interval = scorer.Unknown
 	return even
 }

@@ -1,0 +1,111 @@
+package scorer
+
+import (
+	"math"
+	"time"
+)
+
+// The kinds of feature: Maheshwary and Pudi's five, and the ratio of two
+// intervals, which shows a pattern whatever its tempo. Those that need only
+// presses come first.
+const (
+	interval      = iota // previous press to press
+	intervalRatio        // this interval over the previous one
+	hold                 // press to release
+	flight               // previous release to press; negative if the keys overlap
+	bigram               // previous press to release
+	holdRatio            // this hold over the previous one
+	fullKinds
+
+	pressKinds = intervalRatio + 1
+)
+
+// Times are compared by their logarithms, since a typist's scatter grows with
+// the time. These, in seconds, keep a coarse clock's zeros from looking extreme.
+const (
+	intervalOffset = 0.01
+	holdOffset     = 0.02
+	flightUnit     = 0.03
+)
+
+// features returns one feature of each kind for each key, kind after kind. A
+// feature is NaN where a time is unknown or there is no previous key.
+func features(t Typing, kinds int) vector {
+	n := len(t)
+	x := make(vector, kinds*n)
+	lastHold, lastLogInterval, lastLogHold := math.NaN(), math.NaN(), math.NaN()
+	for i, k := range t {
+		gap := seconds(k.Interval)
+		if i == 0 {
+			gap = math.NaN()
+		}
+		logInterval := math.Log(gap + intervalOffset)
+		x[interval*n+i] = logInterval
+		x[intervalRatio*n+i] = logInterval - lastLogInterval
+		lastLogInterval = logInterval
+		if kinds == pressKinds {
+			continue
+		}
+		held := seconds(k.Hold)
+		logHold := math.Log(held + holdOffset)
+		x[hold*n+i] = logHold
+		x[flight*n+i] = math.Asinh((gap - lastHold) / flightUnit)
+		x[bigram*n+i] = math.Log(gap + held + intervalOffset)
+		x[holdRatio*n+i] = logHold - lastLogHold
+		lastHold, lastLogHold = held, logHold
+	}
+	return x
+}
+
+func seconds(d time.Duration) float64 {
+	if d < 0 {
+		return math.NaN()
+	}
+	return float64(d) / float64(time.Second)
+}
+
+// Mean averages typings of one length, key by key, over their known times.
+// Pauses are cut to a second, or a single long one would set the mean.
+func Mean(typings []Typing) Typing {
+	mean := make(Typing, len(typings[0]))
+	for i := range mean {
+		var intervals, holds timeSum
+		for _, t := range typings {
+			intervals.add(t[i].Interval)
+			holds.add(t[i].Hold)
+		}
+		mean[i] = Key{intervals.mean(), holds.mean()}
+	}
+	return mean
+}
+
+type timeSum struct{ total, count time.Duration }
+
+func (s *timeSum) add(d time.Duration) {
+	if d >= 0 {
+		s.total += min(d, time.Second)
+		s.count++
+	}
+}
+
+func (s *timeSum) mean() time.Duration {
+	if s.count == 0 {
+		return Unknown
+	}
+	return s.total / s.count
+}
+
+// filled returns t with its unknown times taken from usual.
+func (t Typing) filled(usual Typing) Typing {
+	out := make(Typing, len(t))
+	for i, k := range t {
+		if k.Interval < 0 {
+			k.Interval = usual[i].Interval
+		}
+		if k.Hold < 0 {
+			k.Hold = usual[i].Hold
+		}
+		out[i] = k
+	}
+	return out
+}
