@@ -210,12 +210,12 @@ func (r *Report) checkGuarded(d *draft.Draft, s Service) {
 
 // advice says how to close an unguarded way in.
 func advice(d *draft.Draft, name string) string {
-	if _, err := guardService(d.Clone(), name, pamstack.Options{}); err != nil {
-		return "none yet, since enable refuses it: " + err.Error()
-	}
-	for main, others := range companions {
-		if file, _, _ := pamstack.Find(d, main); file != "" && slices.Contains(others, name) {
-			name = main
+	name = mainService(name)
+	services, _ := withCompanions(d, []string{name})
+	tried := d.Clone()
+	for _, s := range includedFirst(d, services) {
+		if _, err := guardService(tried, s, pamstack.Options{}); err != nil {
+			return "none yet, since enable refuses it: " + err.Error()
 		}
 	}
 	if slices.Contains(timed, name) {

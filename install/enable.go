@@ -135,6 +135,9 @@ func guardService(d *draft.Draft, name string, o pamstack.Options) (*pamstack.Co
 		return nil, fmt.Errorf("its guard, and so its fallback, comes from %s", file)
 	}
 	if err := pamstack.Guard(d, name, o); err != nil {
+		if main := mainService(name); main != name && guarded(d, main) != nil {
+			return nil, fmt.Errorf(`%w; run "keyprint enable %s", which covers %s too`, err, main, name)
+		}
 		return nil, err
 	}
 	after, _ := pamstack.Load(d, name, "auth")

@@ -110,6 +110,7 @@ func TestEnableRefuses(t *testing.T) {
 		{debian, services("common-auth"), "many services share"},
 		{debian, services("other"), "many services share"},
 		{stacktest.Arch(), services("swaylock"), "a screen locker"},
+		{debian, services("su-l"), "keyprint enable su"},
 		{debian, services("passwd"), "password changes"},
 		{debian, services("../shadow"), "not the name of a PAM service"},
 		{debian, services(""), "not the name of a PAM service"},

@@ -168,3 +168,13 @@ func withCompanions(d *draft.Draft, services []string) ([]string, error) {
 	}
 	return all, nil
 }
+
+// mainService returns the service that name is a companion of, or else name.
+func mainService(name string) string {
+	for main, others := range companions {
+		if slices.Contains(others, name) {
+			return main
+		}
+	}
+	return name
+}

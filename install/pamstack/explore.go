@@ -47,7 +47,11 @@ func (c Comparison) explore(enforced ...bool) ([]Scenario, error) {
 		s.add(node{parent: -1, attempt: attempt{before: c.Before.start(), after: c.After.start(), enforced: e}})
 	}
 	var scenarios []Scenario
-	taken := map[Visit]bool{}
+	type branch struct {
+		step   int
+		action Action
+	}
+	taken := map[branch]bool{}
 	for i := 0; i < len(s.nodes); i++ {
 		a := s.nodes[i].attempt
 		if len(s.nodes) > maxAttempts {
@@ -64,7 +68,7 @@ func (c Comparison) explore(enforced ...bool) ([]Scenario, error) {
 		}
 		scenario, known := s.scenario(i), len(taken)
 		for _, v := range scenario.After.Visits {
-			taken[v] = true
+			taken[branch{v.Step, c.After[v.Step].Control[v.Code]}] = true
 		}
 		if len(taken) > known {
 			scenarios = append(scenarios, scenario)

@@ -73,9 +73,10 @@ func (l Line) outcomes() []Code {
 		return []Code{AuthErr}
 	}
 	codes := []Code{Success, AuthErr}
-	seen := []Action{l.Control[AuthErr]}
+	// AuthErr's action is drawn twice, to tell whose failure ends up as the result.
+	var seen []Action
 	for code := range incomplete {
-		if !code.passed() && code != Ignore && !slices.Contains(seen, l.Control[code]) {
+		if !code.passed() && code != Ignore && code != AuthErr && !slices.Contains(seen, l.Control[code]) {
 			codes, seen = append(codes, code), append(seen, l.Control[code])
 		}
 	}

@@ -115,6 +115,7 @@ func TestDoctor(t *testing.T) {
 	if got := strings.Join(open, " "); got != "gdm-password login sshd su su-l sudo sudo-i other" {
 		t.Errorf("unguarded: %s", got)
 	}
+	m.finds(install.Unguarded, "su-l", "gets in keyprint enable su")
 	m.finds(install.Unguarded, "gdm-password", "need the fallback")
 
 	m.keyprint("enable", "--yes", "login", "su", "sudo")
