@@ -113,7 +113,7 @@ func reloadSSHD(changes []draft.Change) []string {
 	pid, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
 	program, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
 	if string(program) != "sshd\n" {
-		return []string{"If sshd is running, reload it now: "systemctl reload sshd" (on Debian, ssh)."}
+		return []string{`If sshd is running, reload it now: "systemctl reload sshd" (on Debian, ssh).`}
 	}
 	// sshd exits if it is told to read a config that it rejects.
 	err := testSSHD(changes)
