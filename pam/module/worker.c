@@ -117,7 +117,7 @@ bool guard_terminal(struct worker *w, const char *path, const char *undo)
 	w->terminal = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 	if (w->terminal >= 0 && tcgetattr(w->terminal, &w->modes) != 0)
 		release_terminal(w);
-	w->controlling = w->terminal >= 0 && tcgetsid(w->terminal) == getsid(0);
+	w->controlling = w->terminal >= 0 && tcgetpgrp(w->terminal) >= 0;
 	return w->terminal >= 0;
 }
 
