@@ -1,0 +1,86 @@
+/*
+ * Stand-ins for the calls of a module linked with --wrap. They are part of the
+ * host, whose sweep step chooses the one that fails.
+ */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <security/pam_ext.h>
+#include <security/pam_modules.h>
+#include <security/pam_modutil.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+extern const char *failing;
+extern int countdown;
+
+static bool fails(const char *call)
+{
+	if (strcmp(call, failing) != 0 || --countdown != 0)
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+#define WRAP(type, call, failure, parameters, ...) \
+	type __wrap_##call parameters { return fails(#call) ? (failure) : call(__VA_ARGS__); }
+
+typedef posix_spawn_file_actions_t plan;
+
+WRAP(void *, calloc, NULL, (size_t count, size_t size), count, size)
+WRAP(int, lstat, -1, (const char *path, struct stat *st), path, st)
+WRAP(int, stat, -1, (const char *path, struct stat *st), path, st)
+WRAP(DIR *, opendir, NULL, (const char *path), path)
+WRAP(struct dirent *, readdir, NULL, (DIR *dir), dir)
+WRAP(int, open, -1, (const char *path, int flags), path, flags)
+WRAP(int, fcntl, -1, (int fd, int command, int value), fd, command, value)
+/* These release what they are given even when they fail. */
+WRAP(int, close, (close(fd), -1), (int fd), fd)
+WRAP(int, closedir, (closedir(dir), -1), (DIR *dir), dir)
+
+WRAP(int, socketpair, -1, (int domain, int type, int protocol, int pair[2]), domain, type, protocol, pair)
+WRAP(int, poll, -1, (struct pollfd *fds, nfds_t count, int ms), fds, count, ms)
+WRAP(ssize_t, send, -1, (int fd, const void *data, size_t size, int flags), fd, data, size, flags)
+WRAP(ssize_t, recv, -1, (int fd, void *data, size_t size, int flags), fd, data, size, flags)
+
+WRAP(int, posix_spawn_file_actions_init, ENOMEM, (plan *p), p)
+WRAP(int, posix_spawn_file_actions_adddup2, ENOMEM, (plan *p, int from, int to), p, from, to)
+WRAP(int, posix_spawn_file_actions_addclosefrom_np, ENOMEM, (plan *p, int from), p, from)
+WRAP(int, posix_spawn_file_actions_addopen, ENOMEM, (plan *p, int fd, const char *path, int flags, mode_t mode),
+     p, fd, path, flags, mode)
+WRAP(int, posix_spawn, ENOMEM,
+     (pid_t *pid, const char *path, const plan *p, const posix_spawnattr_t *attr, char **argv, char **env),
+     pid, path, p, attr, argv, env)
+WRAP(int, kill, -1, (pid_t pid, int number), pid, number)
+WRAP(pid_t, waitpid, -1, (pid_t pid, int *status, int flags), pid, status, flags)
+
+WRAP(int, isatty, 0, (int fd), fd)
+WRAP(pid_t, tcgetpgrp, -1, (int fd), fd)
+WRAP(int, tcgetattr, -1, (int fd, struct termios *modes), fd, modes)
+WRAP(int, tcsetattr, -1, (int fd, int when, const struct termios *modes), fd, when, modes)
+WRAP(int, tcflush, -1, (int fd, int queue), fd, queue)
+WRAP(int, dprintf, -1, (int fd, const char *format, const char *text), fd, format, text)
+
+WRAP(int, pam_get_user, PAM_BUF_ERR, (pam_handle_t *pamh, const char **user, const char *prompt), pamh, user, prompt)
+WRAP(int, pam_get_item, PAM_SYSTEM_ERR, (pam_handle_t *pamh, int type, const void **item), pamh, type, item)
+WRAP(int, pam_set_item, PAM_BUF_ERR, (pam_handle_t *pamh, int type, const void *item), pamh, type, item)
+WRAP(int, pam_get_data, PAM_SYSTEM_ERR, (pam_handle_t *pamh, const char *name, const void **data), pamh, name, data)
+WRAP(int, pam_set_data, PAM_BUF_ERR,
+     (pam_handle_t *pamh, const char *name, void *data, void (*cleanup)(pam_handle_t *, void *, int)),
+     pamh, name, data, cleanup)
+WRAP(const char *, pam_getenv, NULL, (pam_handle_t *pamh, const char *name), pamh, name)
+WRAP(int, pam_prompt, PAM_BUF_ERR, (pam_handle_t *pamh, int style, char **answer, const char *format, const char *text),
+     pamh, style, answer, format, text)
+WRAP(struct passwd *, pam_modutil_getpwnam, NULL, (pam_handle_t *pamh, const char *name), pamh, name)
+WRAP(int, pam_modutil_user_in_group_nam_gid, 0, (pam_handle_t *pamh, const char *name, gid_t gid), pamh, name, gid)
