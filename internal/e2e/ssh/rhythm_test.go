@@ -107,16 +107,21 @@ func TestPasswordMethodThenPromptsOnOneConnection(t *testing.T) {
 	eachSuite(t, func(_ *testing.T, s *site) {
 		s.guard()
 		s.serve()
-		for i, first := range []string{"wrong", password} {
+		for _, first := range []string{"wrong", password} {
 			term := s.spawn("keyprint-ssh", "-oPreferredAuthentications=password,keyboard-interactive",
 				"-oNumberOfPasswordPrompts=1", "alice@localhost", whoami)
 			answer(term, "alice@localhost's password: ", first)
 			s.owner(term, timedPrompt)
-			// sshd may still drop the connection, as it does with Debian's own
-			// stack: libpam's pam_setcred retraces the failed try.
-			s.awaitLog("verdict=pass", i+1)
-			s.awaitLog("Accepted keyboard-interactive/pam for alice", i+1)
-			term.Wait()
+			s.wantIn(term, "alice")
+		}
+		// The lines that let the second try through must let no wrong password through.
+		for _, user := range []string{"alice", "bob", "nobody", "unknown"} {
+			term := s.spawn("keyprint-ssh", "-oPreferredAuthentications=password,keyboard-interactive",
+				"-oNumberOfPasswordPrompts=1", user+"@localhost", whoami)
+			answer(term, "'s password: ", "wrong")
+			answer(term, ") Password: ", "wrong")
+			term.Expect("Permission denied (")
+			s.wantOut(term)
 		}
 		s.awaitIdle()
 	})
@@ -309,11 +314,14 @@ func TestNewCodesAreShown(t *testing.T) {
 			answer(term, codePrompt, code)
 			s.wantIn(term, "alice")
 		}
-		for _, code := range s.codes {
+		for _, code := range s.codes[1:] {
 			useCode(code)
 		}
+		// The last code earns new ones, if timings show that a person is there to read them.
+		s.WriteFile("/etc/keyprint/config.toml", `require_releases = ["sshd"]`, 0o644)
 		term := s.spawn("keyprint-ssh", "alice@localhost", whoami)
 		s.owner(term, timedPrompt)
+		answer(term, codePrompt, s.codes[0])
 		s.wantIn(term, "alice")
 		codes := rig.Codes(term.Text())
 		if len(codes) != len(s.codes) {
