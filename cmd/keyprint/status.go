@@ -124,11 +124,11 @@ func (r statusReport) printServices(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "\nSERVICE\tRHYTHM\tFALLBACK")
 	for _, s := range r.Services {
-		rhythm := "not guarded"
+		rhythm, fallback := "not guarded", "-"
 		if s.Guarded {
-			rhythm = "guarded"
+			rhythm, fallback = "guarded", cmp.Or(s.Fallback, "recovery codes")
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", asText(s.Name), rhythm, asText(cmp.Or(s.Fallback, "-")))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", asText(s.Name), rhythm, asText(fallback))
 	}
 	_ = table.Flush()
 	for _, s := range r.Services {

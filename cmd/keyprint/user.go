@@ -34,6 +34,8 @@ func withUser(name string, run func(store.Owner) error) error {
 	}
 	if err = run(owner); errors.Is(err, store.ErrNotEnrolled) {
 		return fmt.Errorf("%s is not enrolled: see 'keyprint enroll --help'", asText(owner.Name))
+	} else if errors.Is(err, store.ErrDamaged) {
+		return fmt.Errorf("%s: %w; run 'keyprint enroll' or 'keyprint remove' for this user", asText(owner.Name), err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", asText(owner.Name), err)
 	}

@@ -92,7 +92,7 @@ func describe(l store.Listing, users directory, budget int, now decision.Moment)
 	case errors.Is(l.Fault, store.ErrNotEnrolled):
 		st.State = NotEnrolled
 	case l.Fault != nil:
-		st.Problem = l.Fault.Error() + "; if need be, enrol the user again"
+		st.Problem = l.Fault.Error() + "; if it cannot be mended, enrol the user again"
 	case errors.Is(lookup, errNoAccount):
 		st.Problem = "no account has this uid, so the profile guards no one: run 'keyprint remove --orphans'"
 	case lookup == nil && !r.BelongsTo(account.Name, account.Home):

@@ -44,7 +44,7 @@ func (p *Profile) checkModel() error {
 	defer file.Close()
 	info, err := file.Stat()
 	if err == nil && !modelSize(info.Size()) {
-		return fmt.Errorf("%s %w", file.Name(), errDamaged)
+		return fmt.Errorf("%s %w", file.Name(), ErrDamaged)
 	}
 	return err
 }
@@ -90,7 +90,7 @@ func (s Store) Check() []error {
 	}
 	for _, l := range listings {
 		if l.Fault != nil {
-			faults = append(faults, fmt.Errorf("%w; if that does not mend it, enrol uid %d again", l.Fault, l.UID))
+			faults = append(faults, fmt.Errorf("%w; if it cannot be mended, enrol uid %d again", l.Fault, l.UID))
 		}
 	}
 	return faults

@@ -30,7 +30,7 @@ var ErrPassword = errors.New("the password is not the one that was enrolled")
 
 // Lost reports whether an error from Unseal means that the model is beyond
 // mending, rather than out of reach for now.
-func Lost(err error) bool { return errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist) }
+func Lost(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, fs.ErrNotExist) }
 
 // Profile is a user's record and model.
 type Profile struct {
@@ -59,7 +59,7 @@ func (p *Profile) load() (err error) {
 		return err
 	}
 	r, v, err := p.readOverflow()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDamaged) {
 		return err // it may hold charges
 	}
 	if p.overflow = v; r.ID == p.ID && v.serial > p.version.serial {
@@ -117,7 +117,7 @@ func (p *Profile) Unseal(key Key) error {
 	}
 	var model scorer.Model
 	if err := key.openValue(forModel, box, &model); err != nil {
-		return fmt.Errorf("%s %w: %w", filepath.Join(p.dir.Name(), p.ModelFile), errDamaged, err)
+		return fmt.Errorf("%s %w: %w", filepath.Join(p.dir.Name(), p.ModelFile), ErrDamaged, err)
 	}
 	p.Model = model
 	return nil

@@ -106,22 +106,23 @@ func encodeCopy(r Record, serial uint64) ([]byte, error) {
 	return fmt.Appendf(make([]byte, 0, copySize), "%-*s\n%s", headerSize-1, line, body.Bytes())[:copySize], nil
 }
 
-var errDamaged = errors.New("is damaged")
+// ErrDamaged marks a file whose content is not what was written.
+var ErrDamaged = errors.New("is damaged")
 
 func readHeader(file io.ReaderAt, place int64) (header, error) {
 	line := make([]byte, headerSize)
 	if _, err := file.ReadAt(line, place*copySize); err != nil {
-		return header{}, fmt.Errorf("%w (%w)", errDamaged, err)
+		return header{}, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
 	words := strings.Fields(string(line))
 	if len(words) != 5 || words[0] != magic {
-		return header{}, errDamaged
+		return header{}, ErrDamaged
 	}
 	var numbers [4]uint64
 	for i, word := range words[1:] {
 		var err error
 		if numbers[i], err = strconv.ParseUint(word, 10, 63); err != nil {
-			return header{}, errDamaged
+			return header{}, ErrDamaged
 		}
 	}
 	format, serial, size, sum := numbers[0], numbers[1], numbers[2], numbers[3]
@@ -129,7 +130,7 @@ func readHeader(file io.ReaderAt, place int64) (header, error) {
 		return header{}, errNewer
 	}
 	if format < 1 || size > copySize-headerSize {
-		return header{}, errDamaged
+		return header{}, ErrDamaged
 	}
 	return header{version{serial, place}, int(size), uint32(sum)}, nil
 }
@@ -137,7 +138,7 @@ func readHeader(file io.ReaderAt, place int64) (header, error) {
 // readRecord returns the newest whole copy.
 func readRecord(file io.ReaderAt) (Record, version, error) {
 	var headers []header
-	fault := errDamaged
+	fault := ErrDamaged
 	for place := range int64(2) {
 		if h, err := readHeader(file, place); err == nil {
 			headers = append(headers, h)

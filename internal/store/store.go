@@ -44,7 +44,7 @@ func (s Store) Lock(uid uint32) (*Profile, error) { return s.open(uid, true) }
 // stranger who freezes a login at its prompt holds no one up.
 func (s Store) Peek(uid uint32) (*Profile, error) {
 	p, err := s.open(uid, false)
-	if errors.Is(err, errDamaged) { // a writer may have passed through both copies
+	if errors.Is(err, ErrDamaged) { // a writer may have passed through both copies
 		return s.open(uid, false)
 	}
 	return p, err
