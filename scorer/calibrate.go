@@ -53,15 +53,6 @@ func (f *fit) impostorScores() vector {
 	return scores
 }
 
-// The prior holds as it stands for a password of priorKeys and a model of
-// priorTypings. It stops following them below the floors.
-const (
-	priorKeys, keysFloor       = 11.0, 6
-	priorTypings, typingsFloor = 40.0, 15
-	notchesPerShortness        = 2.4
-	notchesPerLogTypings       = 0.75
-)
-
 // priorThreshold is lower for a short password, which a stranger matches by
 // luck more often, and for a large model, in which anyone finds nearer neighbours.
 func (f *fit) priorThreshold() float64 {

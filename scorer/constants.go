@@ -32,15 +32,17 @@ type signalRule struct {
 	prior float64
 	// notch is the change of threshold that roughly doubles or halves an error rate.
 	notch float64
+	// errorOdds is the log-odds of twice the error rate when genuine and impostor scores coincide.
+	errorOdds float64
 }
 
 // Everything from here on is tuned. docs/accuracy.md says on whom.
 var (
-	pressRule = signalRule{prior: 2.805, notch: 0.11, kinds: []kindRule{
-		interval:      {weight: 0.71, rarity: 0.11, pattern: 0.6, drifts: true},
+	pressRule = signalRule{prior: 2.63, notch: 0.11, errorOdds: 0.75, kinds: []kindRule{
+		interval:      {weight: 0.71, rarity: 0.06, pattern: 0.9, drifts: true},
 		intervalRatio: {weight: 0.29, rarity: 0.33, pattern: 0.44},
 	}}
-	fullRule = signalRule{prior: 3.02, notch: 0.06, kinds: []kindRule{
+	fullRule = signalRule{prior: 2.995, notch: 0.06, errorOdds: 0, kinds: []kindRule{
 		interval:      {weight: 0.04, drifts: true},
 		intervalRatio: {weight: 0.135, rarity: 0.19, pattern: 0.44},
 		hold:          {weight: 0.31, rarity: 0.125},
@@ -77,7 +79,7 @@ const (
 	lead        = 2.0  // how far, in scales, the centre is moved ahead of a drift
 	slowRelief  = 0.16 // how much less a drifting time costs when slow, and more when fast
 	rarityCap   = 4.0  // in spreads
-	unknownCost = 2.0  // what a feature costs when it was not measured
+	unknownCost = 1.7  // what a feature costs when it was not measured
 )
 
 // The threshold.
@@ -90,15 +92,30 @@ const (
 	maxMargin = 0.9
 )
 
+// The prior threshold holds as it stands for a password of priorKeys and a
+// model of priorTypings. It stops following them below the floors.
+const (
+	priorKeys, keysFloor       = 11.0, 6
+	priorTypings, typingsFloor = 40.0, 15
+	notchesPerShortness        = 2.1
+	notchesPerLogTypings       = 0.5
+)
+
+// Quality.
+const (
+	errorSlope   = 2.8 // log-odds of error per unit of separation
+	erraticScale = 1.2 // the scale, in typical steps, that has a steadiness of 0
+)
+
 // Retries and learning.
 const (
 	// A refusal lowers the threshold by refusalCost plus the amount by which it
 	// missed, up to refusalCap, times its resemblance to the try.
-	refusalCost = 0.1
+	refusalCost = 0.09
 	refusalCap  = 0.5
 	// evenResemblance is that of a try which is as near to the refusal as to the owner.
-	evenResemblance  = 0.55
+	evenResemblance  = 0.58
 	resemblanceSlope = 0.8
 	// sameTypist is the furthest apart that two typings of one login are taken to be one person's.
-	sameTypist = 1.6
+	sameTypist = 1.8
 )

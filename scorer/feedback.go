@@ -18,13 +18,6 @@ type Quality struct {
 	Steadiness float64
 }
 
-const (
-	errorBase  = 1.0
-	errorSlope = 1.0
-	// erraticScale, in typical steps, is a steadiness of 0.
-	erraticScale = 1.2
-)
-
 // Quality needs three typings. With fewer it reports the worst.
 func (m Model) Quality() Quality {
 	q := Quality{Signal: Press, ExpectedError: 0.5}
@@ -36,8 +29,8 @@ func (m Model) Quality() Quality {
 		return q
 	}
 	f := fitted()
-	separation := (f.impostor - f.genuine) / f.notch * math.Sqrt(float64(f.keys)/priorKeys)
-	q.ExpectedError = min(0.5, errorBase*math.Exp(-errorSlope*separation))
+	separation := (f.impostor - f.genuine) * math.Sqrt(float64(f.keys)/priorKeys)
+	q.ExpectedError = 0.5 / (1 + math.Exp(errorSlope*separation-f.errorOdds))
 	scale := 0.0
 	for j, t := range f.terms {
 		scale += t.weight * f.scale[j] / typicalStep[j/f.keys]

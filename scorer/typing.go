@@ -72,6 +72,7 @@ func (t Typing) Usable() bool {
 			known, run = known+1, 0
 		}
 	}
-	pasted := 3*longestRun >= known || 2*instants >= known
+	// A paste of n keys is a run of n-1 instants.
+	pasted := longestRun > 0 && longestRun+1 >= known/2 || 2*instants >= known
 	return unknown <= min(maxUnknown, known) && !pasted
 }
