@@ -37,6 +37,7 @@ EOF`, dir)
 	return []string{
 		"CONTAINERS_STORAGE_CONF=" + filepath.Join(dir, "storage.conf"),
 		"CONTAINERS_CONF=" + filepath.Join(dir, "containers.conf"),
+		"BUILDAH_LAYERS=false", // vfs copies the whole tree for each layer
 	}
 }
 
