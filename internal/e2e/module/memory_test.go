@@ -239,12 +239,14 @@ func TestTenThousandLoginsInOneHost(t *testing.T) {
 		}
 	}
 	const warmUp, logins = 100, 10_000
-	host := s.Start(steps.then("report", fmt.Sprint("login=", warmUp), fmt.Sprint("login=", logins)).command())
+	steps = steps.then("report", fmt.Sprint("login=", warmUp), fmt.Sprint("login=", logins))
+	// Blocks in malloc's cache would count as in use.
+	host := s.Start(steps.command().WithEnv("GLIBC_TUNABLES=glibc.malloc.tcache_count=0"))
 	<-host.Done() // a busy machine can outlast the rig's patience
 	r := s.reports()
 	before, after := r[1], r[2]
 	t.Logf("before %+v\nafter  %+v", before, after)
-	// The heap's use wavers with what malloc caches. The least leak adds 32 bytes a login.
+	// A block's size wavers with where it lies. The least leak adds 32 bytes a login.
 	if after.Result != success || !after.asClean(r[0]) || after.Heap-before.Heap >= logins || after.Mapped > before.Mapped {
 		t.Error("a login failed, or the host grew")
 	}
