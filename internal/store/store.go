@@ -31,7 +31,7 @@ var System = Store{Dir: "/var/lib/keyprint", Overflow: "/run/keyprint"}
 var ErrNotEnrolled = errors.New("not enrolled")
 
 // ErrBusy means that a process has held a profile's lock for far too long.
-var ErrBusy = errors.New("another login is stuck holding the profile: find it with lslocks, and end it")
+var ErrBusy = errors.New("another login is stuck holding the profile's lock")
 
 const lockWait = 15 * time.Second
 

@@ -141,7 +141,11 @@ func (s *session) update(change func(*store.Profile)) bool {
 func (s *session) keep(p *store.Profile) bool {
 	kept, shortfall := p.Keep()
 	if s.cramped = shortfall != nil; s.cramped {
-		s.warn(decision.CannotCharge, shortfall, cureStore)
+		cure := cureStore
+		if s.lockHeld {
+			cure = "find it with lslocks, and end it"
+		}
+		s.warn(decision.CannotCharge, shortfall, cure)
 	}
 	return kept
 }
