@@ -9,7 +9,7 @@ var (
 	// typicalKey holds their median times.
 	typicalKey = Key{Interval: 200 * time.Millisecond, Hold: 80 * time.Millisecond}
 	// spread is, by kind, their mean distance from typicalKey.
-	spread = [fullKinds]float64{0.42, 0.53, 0.21, 0.84, 0.30, 0.22}
+	spread = [fullKinds]float64{0.42, 0.53, 0.20, 0.84, 0.30, 0.22}
 	// typicalStep is, by kind, their median change from one typing to the next.
 	typicalStep = [fullKinds]float64{0.18, 0.28, 0.12, 0.32, 0.13, 0.18}
 )
@@ -38,11 +38,11 @@ type signalRule struct {
 
 // Everything from here on is tuned. docs/accuracy.md says on whom.
 var (
-	pressRule = signalRule{prior: 2.63, notch: 0.11, errorOdds: 0.75, kinds: []kindRule{
+	pressRule = signalRule{prior: 2.68, notch: 0.11, errorOdds: 0.2, kinds: []kindRule{
 		interval:      {weight: 0.71, rarity: 0.06, pattern: 0.9, drifts: true},
 		intervalRatio: {weight: 0.29, rarity: 0.33, pattern: 0.44},
 	}}
-	fullRule = signalRule{prior: 2.995, notch: 0.06, errorOdds: 0, kinds: []kindRule{
+	fullRule = signalRule{prior: 3.02, notch: 0.06, errorOdds: -0.4, kinds: []kindRule{
 		interval:      {weight: 0.04, drifts: true},
 		intervalRatio: {weight: 0.135, rarity: 0.19, pattern: 0.44},
 		hold:          {weight: 0.31, rarity: 0.125},
@@ -79,7 +79,16 @@ const (
 	lead        = 2.0  // how far, in scales, the centre is moved ahead of a drift
 	slowRelief  = 0.16 // how much less a drifting time costs when slow, and more when fast
 	rarityCap   = 4.0  // in spreads
+	sharedTempo = 0.6  // how much of the owner's tempo is taken to be the password's own
 	unknownCost = 1.7  // what a feature costs when it was not measured
+)
+
+// A typing is too flat when its mean interval ratio, as a logarithm, is below
+// both flatRatio and flatShare of the centre's.
+const (
+	flatRatio = 0.17
+	flatShare = 0.7
+	flatCost  = 5.0
 )
 
 // The threshold.
@@ -95,15 +104,15 @@ const (
 // The prior threshold holds as it stands for a password of priorKeys and a
 // model of priorTypings. It stops following them below the floors.
 const (
-	priorKeys, keysFloor       = 11.0, 6
+	priorKeys, keysFloor       = 11.0, 9
 	priorTypings, typingsFloor = 40.0, 15
-	notchesPerShortness        = 2.1
+	notchesPerShortness        = 1.5
 	notchesPerLogTypings       = 0.5
 )
 
 // Quality.
 const (
-	errorSlope   = 2.8 // log-odds of error per unit of separation
+	errorSlope   = 2.5 // log-odds of error per unit of separation
 	erraticScale = 1.2 // the scale, in typical steps, that has a steadiness of 0
 )
 

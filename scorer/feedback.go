@@ -6,7 +6,7 @@ import (
 )
 
 // GoodEnough is the ExpectedError at or below which enforcing is sensible.
-const GoodEnough = 0.2
+const GoodEnough = 0.18
 
 // Quality says how well a model can be expected to protect.
 type Quality struct {

@@ -80,13 +80,18 @@ func (f *fit) fitScales(measured []vector) {
 	}
 }
 
+// fitCrowd guesses how other people type this password, which only the owner
+// has been seen to type: like the population, moved part of the way to the owner.
 func (f *fit) fitCrowd() {
 	f.crowd = f.features(slices.Repeat(Typing{typicalKey}, f.keys))
 	for kind, rule := range f.kinds {
 		centre, crowd := f.ofKind(f.centre, kind), f.ofKind(f.crowd, kind)
-		level := centre.mean()
+		level, tempo := centre.mean(), 0.0
+		if rule.drifts {
+			tempo = sharedTempo * (level - crowd.mean())
+		}
 		for i := range crowd {
-			crowd[i] += rule.pattern * (centre[i] - level)
+			crowd[i] += tempo + rule.pattern*(centre[i]-level)
 		}
 	}
 }

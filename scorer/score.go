@@ -80,7 +80,7 @@ func (f *fit) unknownShare(x vector) float64 {
 // commonness is high for times that anyone might have typed: to match those
 // proves little. An unknown time is taken to be as common as the centre's.
 func (f *fit) commonness(x vector) float64 {
-	sum := 0.0
+	sum := flatCost * f.flatness(x)
 	for j, v := range x {
 		if f.rarity[j] == 0 {
 			continue
@@ -91,4 +91,17 @@ func (f *fit) commonness(x vector) float64 {
 		sum += f.rarity[j] * max(0, rarityCap-math.Abs(v-f.crowd[j])/spread[j/f.keys])
 	}
 	return sum
+}
+
+// flatness is how far x falls short of the unevenness that nearly every person
+// shows, unless the owner is as even. Even typing is fairly near to everybody's,
+// so it is what a forger tries first.
+func (f *fit) flatness(x vector) float64 {
+	var typed, usual, count float64
+	for i, centre := range f.ofKind(f.centre, intervalRatio) {
+		if v := f.ofKind(x, intervalRatio)[i]; !math.IsNaN(v + centre) {
+			typed, usual, count = typed+math.Abs(v), usual+math.Abs(centre), count+1
+		}
+	}
+	return max(0, min(flatShare*usual, flatRatio*count)-typed) / max(count, 1)
 }

@@ -64,11 +64,13 @@ func Logins(subjects []dataset.Subject, o LoginOptions) (LoginsResult, error) {
 type loginProtocol struct {
 	LoginOptions
 	subjects []dataset.Subject
-	// maxLogins, if not 0, ends each subject's run early.
-	maxLogins int
-	// skip leaves the first typings out of the enrolment.
-	skip int
+	// lives says which accounts are made from a subject with so many typings.
+	lives func(typings int) []loginLife
 }
+
+// loginLife is one account: it enrols on the typings from start to enrolled, and
+// logs in with those from there to end.
+type loginLife struct{ start, enrolled, end int }
 
 func newLoginProtocol(subjects []dataset.Subject, o LoginOptions) (loginProtocol, error) {
 	o.Enrol, o.Budget = cmp.Or(o.Enrol, decision.EnrolTypings), cmp.Or(o.Budget, scorer.DefaultBudget)
@@ -85,7 +87,7 @@ func newLoginProtocol(subjects []dataset.Subject, o LoginOptions) (loginProtocol
 		return loginProtocol{}, fmt.Errorf("logins need two subjects with %d or more typings each, %d of them after the %d of enrolment, "+
 			"and the file has %d: add typings, or use the benchmark protocol", loginTypings, loginGroup, o.Enrol, len(subjects))
 	}
-	return loginProtocol{LoginOptions: o, subjects: subjects}, nil
+	return loginProtocol{o, subjects, func(typings int) []loginLife { return []loginLife{{0, o.Enrol, typings}} }}, nil
 }
 
 func (p loginProtocol) run() LoginsResult {
@@ -131,15 +133,13 @@ func groupAt(typings []scorer.Typing, position int) []scorer.Typing {
 // account and the position of that login's typings.
 func (p loginProtocol) live(owner int, before func(a loginAccount, position int)) loginTally {
 	typings := p.subjects[owner].Typings
-	end := len(typings)
-	if p.maxLogins > 0 {
-		end = min(end, p.Enrol+p.maxLogins*loginGroup)
-	}
 	var tally loginTally
-	a := newLoginAccount(typings[p.skip:p.Enrol:p.Enrol], p.LoginOptions)
-	for position := p.Enrol; position+loginGroup <= end; position += loginGroup {
-		before(a, position)
-		tally.add(a.login(groupAt(typings, position)))
+	for _, life := range p.lives(len(typings)) {
+		a := newLoginAccount(slices.Clip(typings[life.start:life.enrolled]), p.LoginOptions)
+		for position := life.enrolled; position+loginGroup <= min(life.end, len(typings)); position += loginGroup {
+			before(a, position)
+			tally.add(a.login(groupAt(typings, position)))
+		}
 	}
 	return tally
 }

@@ -4,9 +4,14 @@ import (
 	"keyprint/internal/dataset"
 )
 
-// growthLogins is how many logins follow each enrolment. With more, learning
-// would hide the enrolment's size.
-const growthLogins = 2
+const (
+	// growthLogins is how many logins follow each enrolment. With more, learning
+	// would hide the enrolment's size.
+	growthLogins = 2
+	// growthStride parts one enrolment's end from the next. It is no round number,
+	// so that enrolments end at all stages of a data set's sittings.
+	growthStride = 35
+)
 
 var growthSizes = []int{5, 8, 10, 15, 20, 30, 40, 50}
 
@@ -16,18 +21,24 @@ type GrowthResult struct {
 	LoginRates
 }
 
-// Growth runs the first logins after enrolments of 5 to 50 typings. Every
-// enrolment ends at the same typing, so that all sizes meet the same tests.
+// Growth runs the first logins after enrolments of 5 to 50 typings. Each
+// subject enrols afresh at several points. Enrolments of every size end at the
+// same typings, so that all sizes meet the same tests.
 func Growth(subjects []dataset.Subject, o LoginOptions) ([]GrowthResult, error) {
 	o.Enrol = growthSizes[len(growthSizes)-1]
 	p, err := newLoginProtocol(subjects, o)
 	if err != nil {
 		return nil, err
 	}
-	p.maxLogins, p.Progress = growthLogins, nil
+	p.Progress = nil
 	var results []GrowthResult
 	for i, size := range growthSizes {
-		p.skip = p.Enrol - size
+		p.lives = func(typings int) (lives []loginLife) {
+			for enrolled := o.Enrol; enrolled+loginGroup <= typings; enrolled += growthStride {
+				lives = append(lives, loginLife{enrolled - size, enrolled, enrolled + growthLogins*loginGroup})
+			}
+			return lives
+		}
 		results = append(results, GrowthResult{size, p.run().LoginRates})
 		if o.Progress != nil {
 			o.Progress(i+1, len(growthSizes))

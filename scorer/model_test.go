@@ -1,0 +1,266 @@
+package scorer
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+var signals = []Signal{Full, Press}
+
+// checkSane holds for every model and typing.
+func checkSane(t rapid.TB, m Model, typing Typing, refused []Typing) {
+	j, q := m.Judge(typing, refused, 0), m.Quality()
+	if !(j.Score >= 0) || math.IsInf(j.Score, 0) || math.IsNaN(j.Threshold) {
+		t.Fatalf("judgement %+v", j)
+	}
+	if j.Pass && (j.Score > j.Threshold || !m.Ready() || !typing.Usable() || len(typing) != len(m.typings[0])) {
+		t.Fatalf("passed: %+v", j)
+	}
+	if !(q.ExpectedError >= 0 && q.ExpectedError <= 0.5 && q.Steadiness >= 0 && q.Steadiness <= 1) {
+		t.Fatalf("quality %+v", q)
+	}
+	if keys := m.Explain(typing); keys != nil && len(keys) != len(typing) {
+		t.Fatalf("explained %d of %d keys", len(keys), len(typing))
+	}
+}
+
+func TestProperties(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		keys := rapid.SampledFrom([]int{2, 3, 4, 11, 30, MaxKeys + 1}).Draw(rt, "keys")
+		typings := func(name string, most int) []Typing { return rapid.SliceOfN(anyTyping(keys), 0, most).Draw(rt, name) }
+		m := Train(slices.Concat(newTypist(0, keys).take(rapid.IntRange(0, 8).Draw(rt, "clean")), typings("enrolment", 12)))
+		typing, refused := anyTyping(keys).Draw(rt, "typing"), typings("refused", 4)
+		checkSane(rt, m, typing, refused)
+		checkSane(rt, m, append(slices.Clone(typing), typing[1]), refused)
+		checkSane(rt, m, nil, refused)
+
+		for n := range refused {
+			if fewer, more := m.Judge(typing, refused[:n], 0), m.Judge(typing, refused[:n+1], 0); more.Threshold > fewer.Threshold || more.Score != fewer.Score {
+				rt.Fatalf("one more refusal turned %+v into %+v", fewer, more)
+			}
+		}
+		if m.Judge(typing, refused, 1).Pass && !m.Judge(typing, refused, 0).Pass {
+			rt.Fatal("strict passed what the default refused")
+		}
+
+		before := encoded(t, m)
+		learned := m.Learn(append(slices.Clone(refused), typing))
+		if !bytes.Equal(before, encoded(t, m)) || learned.Len() < m.Len() {
+			rt.Fatal("learning changed the old model or lost typings")
+		}
+		var loaded Model
+		if err := loaded.UnmarshalBinary(encoded(t, learned)); err != nil || loaded.Judge(typing, refused, 0) != learned.Judge(typing, refused, 0) {
+			rt.Fatalf("the saved model judges differently (%v)", err)
+		}
+	})
+}
+
+func TestOwnerPassesAndOppositeFailsWhateverTheSignals(t *testing.T) {
+	for seed := range uint64(20) {
+		for _, size := range []int{MinTypings, 20, 150} {
+			p := newTypist(seed, []int{7, 11, 25, MaxKeys + 1}[seed%4])
+			for _, enrolled := range signals {
+				m := Train(as(enrolled, p.take(size)...))
+				for _, typed := range signals {
+					thief := as(typed, p.opposite().take(4)...)
+					if j := m.Judge(thief[0], nil, -1); j.Pass {
+						t.Errorf("seed %d, %d %s typings, %s: the thief passes: %+v", seed, size, enrolled, typed, j)
+					}
+					if j := m.Judge(as(typed, p.usual)[0], thief, 0); !j.Pass {
+						t.Errorf("seed %d, %d %s typings, %s: the owner fails after a thief: %+v", seed, size, enrolled, typed, j)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAMetronomePassesWithAFewMillisecondsOfNoise(t *testing.T) {
+	for seed := range uint64(30) {
+		p := newTypist(seed, 11)
+		if seed < 3 { // and no pattern at all
+			p.usual = slices.Repeat(Typing{{time.Duration(60+140*seed) * ms, 80 * ms}}, 11)
+		}
+		noisy := changed(p.usual, func(d time.Duration) time.Duration { return d + time.Duration(p.rand.IntN(11)-5)*ms })
+		for _, s := range signals {
+			for _, size := range []int{MinTypings, capacity} {
+				m := Train(slices.Repeat(as(s, p.usual), size))
+				if j := m.Judge(as(s, noisy)[0], nil, 0); !j.Pass {
+					t.Errorf("seed %d, %d %s typings: %+v", seed, size, s, j)
+				}
+			}
+		}
+	}
+}
+
+// Rarity lowers a score, so a thief might try times that nobody types.
+func TestAbsurdTypingsFail(t *testing.T) {
+	for seed := range uint64(50) {
+		p := newTypist(seed, 11)
+		m := Train(p.take(20))
+		for _, times := range [][2]time.Duration{{5 * ms, 5 * ms}, {time.Minute, time.Minute}, {5 * ms, time.Minute}, {20 * ms, time.Second}} {
+			absurd := make(Typing, 11)
+			for i := range absurd {
+				absurd[i] = Key{times[i%2], times[i%2]}
+			}
+			for _, s := range signals {
+				if j := m.Judge(as(s, absurd)[0], nil, -1); j.Pass {
+					t.Errorf("seed %d, %s: %v passes: %+v", seed, s, times, j)
+				}
+			}
+		}
+	}
+}
+
+func TestARefusalCountsMostAgainstItsLike(t *testing.T) {
+	p := newTypist(1, 11)
+	m := Train(p.take(20))
+	towardThief := func(share float64) Typing {
+		typing := slices.Clone(p.usual)
+		for i, k := range p.opposite().usual[1:] {
+			typing[i+1].Interval += time.Duration(share * float64(k.Interval-typing[i+1].Interval))
+		}
+		return withoutHolds(typing)
+	}
+	share := 0.0
+	for m.Judge(towardThief(share+0.01), nil, 0).Pass {
+		share += 0.01
+	}
+	nearMiss := []Typing{towardThief(share + 0.05)}
+	if j := m.Judge(towardThief(share), nearMiss, 0); j.Pass {
+		t.Errorf("a narrow pass stands after a refusal just like it: %+v", j)
+	}
+	if j := m.Judge(towardThief(0), nearMiss, 0); !j.Pass {
+		t.Errorf("the owner fails: %+v", j)
+	}
+}
+
+func TestStrictnessIsBounded(t *testing.T) {
+	p := newTypist(1, 11)
+	m := Train(p.take(20))
+	at := func(s Strictness) float64 { return m.Judge(p.usual, nil, s).Threshold }
+	if at(-1) <= at(0) || at(0) <= at(1) || at(-100) != at(-1) {
+		t.Errorf("thresholds at -100, -1, 0 and 1: %v %v %v %v", at(-100), at(-1), at(0), at(1))
+	}
+	if m.Judge(p.usual, nil, Strictness(math.NaN())).Pass {
+		t.Error("a strictness of NaN passes")
+	}
+}
+
+func TestLearnKeepsOnlyTheLastTypistsTypings(t *testing.T) {
+	p := newTypist(1, 11)
+	m, thief := Train(p.take(20)), p.opposite()
+	for name, c := range map[string]struct {
+		login []Typing
+		want  int
+	}{
+		"the owner twice":           {p.take(2), 2},
+		"a stranger, then owner":    {slices.Concat(thief.take(2), p.take(1)), 1},
+		"a new rhythm throughout":   {thief.take(3), 3},
+		"no rhythm at the end":      {append(p.take(1), nil), 0},
+		"another password's typing": {newTypist(1, 12).take(1), 0},
+	} {
+		if got := m.Learn(c.login).Len() - m.Len(); got != c.want {
+			t.Errorf("%s: learned %d typings, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestAModelGrowsReadyOneLoginAtATime(t *testing.T) {
+	p := newTypist(1, 11)
+	var m Model
+	for n := range MinTypings + 1 {
+		if ready := n == MinTypings; m.Len() != n || m.Ready() != ready || m.Judge(p.usual, nil, 0).Pass != ready {
+			t.Errorf("after %d logins: %d typings, ready %v", n, m.Len(), m.Ready())
+		}
+		m = m.Learn(p.take(1))
+	}
+}
+
+func TestHoldsStillCountAfterManyLoginsWithout(t *testing.T) {
+	p := newTypist(1, 11)
+	m := Train(p.take(20))
+	for _, typing := range as(Press, p.take(3*capacity)...) {
+		m = m.Learn([]Typing{typing})
+	}
+	wrongHolds := slices.Clone(p.usual)
+	for i := range wrongHolds {
+		wrongHolds[i].Hold *= 3
+	}
+	if m.Len() != capacity || !m.Judge(p.usual, nil, 0).Pass || m.Judge(wrongHolds, nil, 0).Pass || m.Quality().Signal != Press {
+		t.Errorf("%d typings, owner %+v, wrong holds %+v, %+v", m.Len(), m.Judge(p.usual, nil, 0), m.Judge(wrongHolds, nil, 0), m.Quality())
+	}
+}
+
+func TestAHoldThatIsNeverMeasuredCostsNothing(t *testing.T) {
+	p := newTypist(1, 11)
+	withEnter := p.usual
+	p.usual = slices.Clone(p.usual)
+	p.usual[10].Hold = Unknown
+	m := Train(p.take(20))
+	if without, with := m.Judge(p.usual, nil, 0), m.Judge(withEnter, nil, 0); !without.Pass || with != without {
+		t.Errorf("without it %+v, with it %+v", without, with)
+	}
+}
+
+func TestQualityTellsSteadyFromErratic(t *testing.T) {
+	for _, s := range signals {
+		var erratic []Typing
+		for seed := range uint64(20) {
+			erratic = append(erratic, newTypist(seed, 11).usual)
+		}
+		good, bad := Train(as(s, newTypist(1, 11).take(20)...)).Quality(), Train(as(s, erratic...)).Quality()
+		if good.Signal != s || good.ExpectedError > GoodEnough/2 || bad.ExpectedError < GoodEnough || good.Steadiness < bad.Steadiness+0.4 {
+			t.Errorf("steady %+v, erratic %+v", good, bad)
+		}
+	}
+}
+
+func TestExplainPointsAtTheKey(t *testing.T) {
+	p := newTypist(1, 6)
+	m, typing := Train(p.take(20)), slices.Clone(p.usual)
+	typing[2].Interval *= 2
+	typing[4].Hold /= 3
+	keys := m.Explain(typing)
+	if !math.IsNaN(keys[0].Interval) || keys[2].Interval < 4 || keys[4].Hold > -4 || math.Abs(keys[3].Interval) > 2 {
+		t.Errorf("got %+v", keys)
+	}
+	if keys = m.Explain(withoutHolds(typing)); !math.IsNaN(keys[4].Hold) || m.Explain(nil) != nil {
+		t.Errorf("without holds: %+v", keys)
+	}
+}
+
+func TestFumbled(t *testing.T) {
+	p := newTypist(1, 11)
+	others, paused := p.take(9), slices.Clone(p.usual)
+	paused[5].Interval += 2 * time.Second
+	if !Fumbled(paused, others) || !Fumbled(paused, others[:1]) || !Fumbled(p.opposite().usual, others) || !Fumbled(nil, nil) {
+		t.Error("a pause, another rhythm or no rhythm is not fumbled")
+	}
+	if Fumbled(p.take(1)[0], others) || Fumbled(paused, nil) {
+		t.Error("an ordinary typing, or a first one, is fumbled")
+	}
+}
+
+// BenchmarkLogin is all that a login asks of this package, with the largest model.
+func BenchmarkLogin(b *testing.B) {
+	for _, keys := range []int{11, MaxKeys + 1} {
+		b.Run(fmt.Sprint(keys, "keys"), func(b *testing.B) {
+			p := newTypist(1, keys)
+			stored := encoded(b, Train(p.take(capacity)))
+			for b.Loop() {
+				var m Model
+				if err := m.UnmarshalBinary(stored); err != nil || !m.Judge(p.usual, nil, 0).Pass {
+					b.Fatal("the owner was refused", err)
+				}
+				encoded(b, m.Learn([]Typing{p.usual}))
+			}
+		})
+	}
+}
