@@ -32,17 +32,17 @@ type signalRule struct {
 	prior float64
 	// notch is the change of threshold that roughly doubles or halves an error rate.
 	notch float64
-	// errorOdds is the log-odds of twice the error rate when genuine and impostor scores coincide.
-	errorOdds float64
+	// errorSlope is how fast errors grow rarer as genuine and impostor scores part.
+	errorSlope float64
 }
 
 // Everything from here on is tuned. docs/accuracy.md says on whom.
 var (
-	pressRule = signalRule{prior: 2.68, notch: 0.11, errorOdds: 0.2, kinds: []kindRule{
+	pressRule = signalRule{prior: 2.68, notch: 0.11, errorSlope: 2.5, kinds: []kindRule{
 		interval:      {weight: 0.71, rarity: 0.06, pattern: 0.9, drifts: true},
 		intervalRatio: {weight: 0.29, rarity: 0.33, pattern: 0.44},
 	}}
-	fullRule = signalRule{prior: 3.02, notch: 0.06, errorOdds: -0.4, kinds: []kindRule{
+	fullRule = signalRule{prior: 3.02, notch: 0.06, errorSlope: 3.15, kinds: []kindRule{
 		interval:      {weight: 0.04, drifts: true},
 		intervalRatio: {weight: 0.135, rarity: 0.19, pattern: 0.44},
 		hold:          {weight: 0.31, rarity: 0.125},
@@ -112,7 +112,7 @@ const (
 
 // Quality.
 const (
-	errorSlope   = 2.5 // log-odds of error per unit of separation
+	errorOdds    = 0.2 // the log-odds of twice the error rate when the two kinds of score coincide
 	erraticScale = 1.2 // the scale, in typical steps, that has a steadiness of 0
 )
 

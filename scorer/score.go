@@ -78,7 +78,7 @@ func (f *fit) unknownShare(x vector) float64 {
 }
 
 // commonness is high for times that anyone might have typed: to match those
-// proves little. An unknown time is taken to be as common as the centre's.
+// proves little. It includes the cost of flatness. An unknown time is taken to be as common as the centre's.
 func (f *fit) commonness(x vector) float64 {
 	sum := flatCost * f.flatness(x)
 	for j, v := range x {

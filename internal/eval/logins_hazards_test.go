@@ -232,6 +232,21 @@ func TestExpectedErrorPredictsTheRealOne(t *testing.T) {
 	})
 }
 
+func TestAnAccountSharedByManyIsNotGoodEnough(t *testing.T) {
+	bySignal(t, func(t *testing.T, signal scorer.Signal) {
+		subjects := subjectsOf(t, "cmu.csv", signal)
+		for first := 0; first+decision.EnrolTypings <= len(subjects); first += 10 {
+			var typings []scorer.Typing
+			for _, s := range subjects[first:][:decision.EnrolTypings] {
+				typings = append(typings, s.Typings[100])
+			}
+			if q := scorer.Train(typings).Quality(); q.ExpectedError <= scorer.GoodEnough {
+				t.Errorf("one typing each of 20 subjects from number %d on: %+v", first, q)
+			}
+		}
+	})
+}
+
 // equalError is the owner's equal-error rate against practised thieves.
 func (p loginProtocol) equalError(owner int) float64 {
 	var s Scores
