@@ -32,17 +32,18 @@ type signalRule struct {
 	prior float64
 	// notch is the change of threshold that roughly doubles or halves an error rate.
 	notch float64
-	// errorSlope is how fast errors grow rarer as genuine and impostor scores part.
-	errorSlope float64
+	// The log-odds of twice the error rate is errorOdds when genuine and impostor
+	// scores coincide, and falls by errorSlope as they part.
+	errorOdds, errorSlope float64
 }
 
 // Everything from here on is tuned. docs/accuracy.md says on whom.
 var (
-	pressRule = signalRule{prior: 2.68, notch: 0.11, errorSlope: 2.5, kinds: []kindRule{
+	pressRule = signalRule{prior: 2.68, notch: 0.11, errorOdds: 0.2, errorSlope: 2.5, kinds: []kindRule{
 		interval:      {weight: 0.71, rarity: 0.06, pattern: 0.9, drifts: true},
 		intervalRatio: {weight: 0.29, rarity: 0.33, pattern: 0.44},
 	}}
-	fullRule = signalRule{prior: 3.02, notch: 0.06, errorSlope: 3.15, kinds: []kindRule{
+	fullRule = signalRule{prior: 3.02, notch: 0.06, errorOdds: 0.7, errorSlope: 3.7, kinds: []kindRule{
 		interval:      {weight: 0.04, drifts: true},
 		intervalRatio: {weight: 0.135, rarity: 0.19, pattern: 0.44},
 		hold:          {weight: 0.31, rarity: 0.125},
@@ -110,11 +111,8 @@ const (
 	notchesPerLogTypings       = 0.5
 )
 
-// Quality.
-const (
-	errorOdds    = 0.2 // the log-odds of twice the error rate when the two kinds of score coincide
-	erraticScale = 1.2 // the scale, in typical steps, that has a steadiness of 0
-)
+// erraticScale is the scale, in typical steps, that has a steadiness of 0.
+const erraticScale = 1.2
 
 // Retries and learning.
 const (

@@ -30,7 +30,7 @@ func (m Model) Quality() Quality {
 	}
 	f := fitted()
 	separation := (f.impostor - f.genuine) * math.Sqrt(float64(f.keys)/priorKeys)
-	q.ExpectedError = 0.5 / (1 + math.Exp(f.errorSlope*separation-errorOdds))
+	q.ExpectedError = 0.5 / (1 + math.Exp(f.errorSlope*separation-f.errorOdds))
 	scale := 0.0
 	for j, t := range f.terms {
 		scale += t.weight * f.scale[j] / typicalStep[j/f.keys]
