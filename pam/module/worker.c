@@ -1,4 +1,5 @@
 /* Starts and stops the worker, and cleans up the terminal after a dead one. */
+#define _GNU_SOURCE 1 /* for closefrom in posix_spawn */
 #include "keyprint.h"
 
 #include <errno.h>
