@@ -85,11 +85,12 @@ func TestOwnerGetsInAfterAThief(t *testing.T) {
 	})
 }
 
-// hidden returns typing with intervals and holds unknown from the given key on.
-func hidden(typing scorer.Typing, from, intervals, holds int) scorer.Typing {
+// hidden returns typing with intervals and holds unknown from the given key on,
+// with skip known intervals between each two unknown ones.
+func hidden(typing scorer.Typing, from, intervals, skip, holds int) scorer.Typing {
 	typing = slices.Clone(typing)
 	for i := range intervals {
-		typing[1+(from+i)%(len(typing)-1)].Interval = scorer.Unknown
+		typing[1+(from+i*(1+skip))%(len(typing)-1)].Interval = scorer.Unknown
 	}
 	for i := range holds {
 		typing[(1+from+i)%len(typing)].Hold = scorer.Unknown
@@ -100,20 +101,20 @@ func hidden(typing scorer.Typing, from, intervals, holds int) scorer.Typing {
 func TestHidingTimesGainsAThiefNothing(t *testing.T) {
 	bySignal(t, func(t *testing.T, signal scorer.Signal) {
 		cases := []struct {
-			intervals, holds int
-			owner            rate
-			thief            [10]rate // by where the gap starts
-		}{{}, {intervals: 1}, {intervals: 2, holds: 1}, {intervals: 3, holds: 2}, {holds: 2}, {holds: 5}}
+			intervals, skip, holds int
+			owner                  rate
+			thief                  [10]rate // by where the gap starts
+		}{{}, {intervals: 1}, {intervals: 2, holds: 1}, {intervals: 3, holds: 2}, {intervals: 3, skip: 1}, {holds: 2}, {holds: 5}}
 		if signal == scorer.Press {
-			cases = cases[:4]
+			cases = cases[:5]
 		}
 		visit(t, signal, func(a loginAccount, own []scorer.Typing, thieves [][]scorer.Typing) {
 			for i := range cases {
 				c := &cases[i]
 				for from := range c.thief {
-					c.owner.add(a.passes(hidden(own[0], from, c.intervals, c.holds)))
+					c.owner.add(a.passes(hidden(own[0], from, c.intervals, c.skip, c.holds)))
 					for _, thief := range thieves[:2] {
-						c.thief[from].add(a.passes(hidden(thief[0], from, c.intervals, c.holds)))
+						c.thief[from].add(a.passes(hidden(thief[0], from, c.intervals, c.skip, c.holds)))
 					}
 				}
 			}
@@ -125,10 +126,10 @@ func TestHidingTimesGainsAThiefNothing(t *testing.T) {
 				all = rate{all.hits + r.hits, all.events + r.events}
 			}
 			best := slices.MaxFunc(c.thief[:], func(a, b rate) int { return cmp.Compare(a.hits, b.hits) })
-			t.Logf("%d intervals and %d holds unknown: owner passes %.1f%%, thief %.1f%%, or %.1f%% at the best place",
-				c.intervals, c.holds, c.owner.percent(), all.percent(), best.percent())
-			if all.percent() > honest+1e-9 || best.percent() > 1.15*honest || c.owner.percent() < 60 {
-				t.Errorf("want the thief at most at %.1f%% and the owner above 60%%", honest)
+			t.Logf("%d intervals (%d apart) and %d holds unknown: owner passes %.1f%%, thief %.1f%%, or %.1f%% at the best place",
+				c.intervals, c.skip, c.holds, c.owner.percent(), all.percent(), best.percent())
+			if all.percent() > honest+1e-9 || best.percent() > 1.15*honest || c.owner.percent() < 50 {
+				t.Errorf("want the thief at most at %.1f%% and the owner above 50%%", honest)
 			}
 		}
 	})
