@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"golang.org/x/sys/unix"
+
 	"keyprint/internal/store"
 )
 
@@ -47,6 +49,8 @@ func warmUp() <-chan struct{} {
 		debug.SetGCPercent(-1)
 		debug.SetMemoryLimit(store.KeyMemory + 9<<20)
 		pages := make([]byte, store.KeyMemory+1<<20)
+		// Huge pages, where there are any, are quicker to use and to give back.
+		_ = unix.Madvise(pages, unix.MADV_HUGEPAGE)
 		for i := 0; i < len(pages); i += os.Getpagesize() {
 			pages[i] = 1
 		}
