@@ -96,7 +96,7 @@ func (r statusReport) printUsers(out io.Writer) {
 	for _, u := range r.Users {
 		figures, expected := "-\t-\t-\t-\t-", "-"
 		if u.Signal != "" {
-			expected = fmt.Sprintf("%.0f%%", max(1, 100*u.ExpectedError))
+			expected = fmt.Sprintf("%.0f%%", 100*u.ExpectedError)
 		}
 		if u.State != accounts.NotEnrolled && u.State != accounts.Unreadable {
 			figures = fmt.Sprintf("%d\t%s\t%s\t%d of %d\t%d", u.Typings, cmp.Or(u.Signal, "-"), expected, len(u.Refusals), r.Budget, u.CodesLeft)

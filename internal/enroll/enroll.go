@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -150,5 +151,5 @@ func Outlook(q scorer.Quality) string {
 	}
 	return fmt.Sprintf("Protection: %s. The expected error is about %.0f%% a try, both for admitting\n"+
 		"a stranger who knows the password and for asking the owner to type it again.\n%s",
-		grade, max(1, 100*q.ExpectedError), advice)
+		grade, math.Ceil(100*q.ExpectedError), advice)
 }

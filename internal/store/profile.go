@@ -213,7 +213,8 @@ func (p *Profile) sealed() (r Record, box []byte, err error) {
 	r.Summary = Summary{Typings: r.Model.Len()}
 	if r.Model.Ready() {
 		quality := r.Model.Quality()
-		r.Summary.Signal, r.Summary.ExpectedError = quality.Signal, math.Round(quality.ExpectedError*1000)/1000
+		// Whole percents, and never none: the estimate is no finer than that.
+		r.Summary.Signal, r.Summary.ExpectedError = quality.Signal, math.Ceil(quality.ExpectedError*100)/100
 	}
 	box, err = p.key.sealValue(forModel, r.Model)
 	return r, box, err
