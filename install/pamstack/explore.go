@@ -20,7 +20,8 @@ type Comparison struct {
 	// Waived says whether the admin lets a passed rhythm stand in for a factor.
 	Waived bool
 
-	noExemptions bool // even those who need no password must pass verify
+	noExemptions  bool // even those who need no password must pass verify
+	onlyAdmission bool // prompts and the kind of failure may differ
 }
 
 // attempt is one login, followed through both stacks at once. Attempts that are

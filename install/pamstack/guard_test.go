@@ -259,6 +259,46 @@ func TestUnguardKeepsLaterEdits(t *testing.T) {
 	}
 }
 
+func TestUnguardKeepsASubstackThatLaterEditsRelyOn(t *testing.T) {
+	const factor, jump = "auth required pam_oath.so", "auth [success=1 default=ignore] pam_rootok.so"
+	sufficient := lines("auth sufficient pam_unix.so", "auth required pam_deny.so")
+	for name, c := range map[string]struct {
+		files          files
+		old, new, want string
+	}{
+		"a factor below an included sufficient": {files{"s": "auth include shared\n", "shared": sufficient},
+			abortLine, factor + "\n" + abortLine, lines("auth substack shared", factor)},
+		"a factor below moved lines": {files{"s": sufficient},
+			abortLine, factor + "\n" + abortLine, lines("auth substack /etc/security/s.substack", factor)},
+		"a jump over the substack": {debian.With(files{"s": lines("@include common-auth", "auth optional pam_permit.so")}),
+			captureLine, captureLine + "\n" + jump, lines(jump, "auth substack common-auth", "auth optional pam_permit.so")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := mustGuard(t, c.files, Options{})
+			edit(t, d, "s", c.old, c.new)
+			if mustUnguard(t, d); read(t, d, "s") != c.want {
+				t.Fatalf("got:\n%s\nwant:\n%s", read(t, d, "s"), c.want)
+			}
+			if stack, err := Load(d, "s", "auth"); err != nil || !stack.TakesPassword() {
+				t.Fatalf("the password is no longer checked: %v", err)
+			}
+		})
+	}
+}
+
+func TestAKeptSubstackIsTheSitesOwn(t *testing.T) {
+	d := mustGuard(t, files{"s": lines("auth sufficient pam_unix.so", "auth required pam_deny.so")}, Options{})
+	edit(t, d, "s", abortLine, "auth required pam_oath.so\n"+abortLine)
+	mustUnguard(t, d)
+	edit(t, d, "s", "auth required pam_oath.so\n", "")
+	if err := Guard(d, "s", Options{}); err != nil {
+		t.Fatal(err)
+	}
+	if mustUnguard(t, d); read(t, d, "s") != "auth substack /etc/security/s.substack\n" || read(t, d, "/etc/security/s.substack") == "" {
+		t.Errorf("got %v", d.Changes())
+	}
+}
+
 func TestUnguardAllReachesLinesWrittenByHand(t *testing.T) {
 	d := files{
 		"s":             lines("auth requisite /lib/security/pam_keyprint.so \\", "capture", "auth include /etc/site.pam", "auth pam_keyprint.so oops"),

@@ -17,6 +17,12 @@ func (c Comparison) Harmless() error {
 	return err
 }
 
+// admitsAlike says whether the two stacks let in the same attempts of users who are not enrolled.
+func (c Comparison) admitsAlike() bool {
+	c.onlyAdmission = true
+	return c.Harmless() == nil
+}
+
 // Check proves that a stack which already names keyprint is guarded.
 func (s Stack) Check() error {
 	// Whoever wrote a jump over a factor has asked for it.
@@ -131,7 +137,8 @@ func (h *history) recordKeyprint(l Line, code Code) error {
 func (c Comparison) judge(a attempt) error {
 	before, after := a.before.result(), a.after.result()
 	if !a.enforced {
-		if before != after || a.strayedLoudly || a.strayed && before == Success {
+		noticed := before != after || a.strayedLoudly || a.strayed && before == Success
+		if before.passed() != after.passed() || noticed && !c.onlyAdmission {
 			return errors.New("users who are not enrolled would notice a change")
 		}
 		return nil

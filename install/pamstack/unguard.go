@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ func Unguard(d *draft.Draft, file string) error {
 	if err != nil || !strings.Contains(c.Text, "keyprint") {
 		return err
 	}
-	text, err := restore(d, file, removeOwn(d, file, c.Text))
+	text, err := restoreIfSafe(d, file, removeOwn(d, file, c.Text))
 	if err != nil {
 		return err
 	}
@@ -145,55 +144,4 @@ func (s Stack) placeholders() map[int]int {
 		}
 	}
 	return kept
-}
-
-// restore brings back the lines that Guard saved as comments. Where the admin
-// has since edited what stood in for them, that edit is kept instead.
-func restore(d *draft.Draft, file, text string) (string, error) {
-	e := newEditor(text)
-	saved := make([]string, len(e.was)) // blank but for the saved lines, so that numbers agree
-	for i, line := range e.was {
-		if rest, ok := strings.CutPrefix(line, savedPrefix); ok {
-			saved[i], e.now[i] = rest, nil
-		}
-	}
-	savedText := strings.Join(saved, "\n")
-	originals, live := Parse(file, savedText), Parse(file, text)
-	standIn := func(want string, from int) int {
-		return slices.IndexFunc(live, func(l Line) bool { return l.First >= from && e.was[l.First] == want })
-	}
-
-	i := slices.IndexFunc(live, func(l Line) bool { return IsSupport(l.Target) && path.Ext(l.Target) == movedExt })
-	if i < 0 {
-		for _, l := range originals {
-			if i := standIn(asSubstack(l), l.Last); i >= 0 {
-				e.replace(live[i], saved[l.First:l.Last+1]...)
-			}
-		}
-		return e.String(), nil
-	}
-
-	moved := live[i].Target
-	now, err := d.Read(moved)
-	if err != nil {
-		return "", err
-	}
-	was := ""
-	for _, l := range originals {
-		was += strings.Join(saved[l.First:l.Last+1], "\n") + "\n"
-	}
-	if body := strings.TrimPrefix(now.Text, movedHeader); now.Exists && body != was {
-		e.replace(live[i], strings.TrimSuffix(body, "\n"))
-	} else {
-		e.replace(live[i])
-		for _, l := range originals {
-			e.replace(l, saved[l.First:l.Last+1]...)
-		}
-	}
-	for _, s := range slices.Concat(everyStack(d)...) {
-		if s.Target == moved && s.Path != file {
-			return e.String(), nil // a copy of this service still needs it
-		}
-	}
-	return e.String(), d.Set(moved, draft.Content{})
 }

@@ -178,3 +178,14 @@ func TestDeletingKeyprintsLinesLeavesThePassword(t *testing.T) {
 		m.ends(service+", right", m.login(pamtester(service, "alice"), paster), true)
 	}
 }
+
+// Under the guard's substack, a line that follows Fedora's "sufficient" counts.
+func TestDisableKeepsALaterLineInForce(t *testing.T) {
+	m := newMachine(t, rig.Bookworm, stacktest.Fedora())
+	m.keyprint("enable", "--yes", "sudo")
+	m.Sh(`sed -i '/^auth substack system-auth/a auth required pam_succeed_if.so user != bob' /etc/pam.d/sudo`)
+	m.ends("bob, barred", m.login(pamtester("sudo", "bob"), paster), false)
+	m.keyprint("disable", "--yes", "sudo")
+	m.ends("bob, after disable", m.login(pamtester("sudo", "bob"), paster), false)
+	m.ends("alice, after disable", m.login(pamtester("sudo", "alice"), paster), true)
+}
