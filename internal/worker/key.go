@@ -19,13 +19,10 @@ type derivation struct {
 	key  store.Key
 }
 
-func derive(password, salt []byte, after <-chan struct{}) *derivation {
+func derive(password, salt []byte) *derivation {
 	d := &derivation{salt: salt, done: make(chan struct{})}
 	go func() {
 		defer close(d.done)
-		if after != nil {
-			<-after
-		}
 		d.key = store.DeriveKey(password, salt)
 	}()
 	return d
@@ -34,27 +31,23 @@ func derive(password, salt []byte, after <-chan struct{}) *derivation {
 // keyFor returns the typed password's key for a salt.
 func (s *session) keyFor(salt []byte) store.Key {
 	if s.key == nil || !bytes.Equal(s.key.salt, salt) {
-		s.key = derive(s.typed.Password, salt, nil)
+		s.key = derive(s.typed.Password, salt)
 	}
 	<-s.key.done
 	return s.key.key
 }
 
-// warmUp has the kernel supply the key's memory while the user is still typing.
-// With the collector idle, the runtime holds on to those pages for the key.
-func warmUp() <-chan struct{} {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		debug.SetGCPercent(-1)
-		debug.SetMemoryLimit(store.KeyMemory + 9<<20)
-		pages := make([]byte, store.KeyMemory+1<<20)
-		// Huge pages, where there are any, are quicker to use and to give back.
-		_ = unix.Madvise(pages, unix.MADV_HUGEPAGE)
-		for i := 0; i < len(pages); i += os.Getpagesize() {
-			pages[i] = 1
-		}
-		runtime.GC()
-	}()
-	return done
+// warmUp has the kernel supply the key's memory before the prompt, rather than
+// after Enter. It must not run beside the prompt: a collection would hold up the
+// thread that times the keys. With the collector idle, the runtime keeps the pages.
+func warmUp() {
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(store.KeyMemory + 9<<20)
+	pages := make([]byte, store.KeyMemory+1<<20)
+	// Huge pages, where there are any, are quicker to use and to give back.
+	_ = unix.Madvise(pages, unix.MADV_HUGEPAGE)
+	for i := 0; i < len(pages); i += os.Getpagesize() {
+		pages[i] = 1
+	}
+	runtime.GC()
 }

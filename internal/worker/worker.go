@@ -105,14 +105,14 @@ func (s *session) capture() pam.Result {
 	if err == nil && s.leftGroup(record) {
 		return pam.Ignore
 	}
-	warmed := warmUp()
+	warmUp()
 	if s.typed, err = s.person.password(""); err != nil {
 		return s.cancelled(err)
 	}
 	s.typed.Password = pam.AsItem(s.typed.Password)
 	s.link.SetAuthTok(s.typed.Password)
 	if record.Salt != nil {
-		s.key = derive(s.typed.Password, record.Salt, warmed)
+		s.key = derive(s.typed.Password, record.Salt)
 	}
 	return pam.Ignore
 }
