@@ -78,9 +78,9 @@ func TestAccuracy(t *testing.T) {
 		}{
 			{"local", path{}.carry, 0},
 			{"keyprint-ssh", answered, 0.01},
-			{"grid", path{20 * ms, 0}.carry, 0.06},
-			{"grid, 10 ms jitter", path{20 * ms, 10 * ms}.carry, 0.08},
-			{"grid, 50 ms jitter", path{20 * ms, 50 * ms}.carry, 0.30},
+			{"grid", path{20 * ms, 0}.carry, 0.02},
+			{"grid, 10 ms jitter", path{20 * ms, 10 * ms}.carry, 0.03},
+			{"grid, 50 ms jitter", path{20 * ms, 50 * ms}.carry, 0.22},
 		} {
 			random := rand.New(rand.NewPCG(1, 0))
 			var subjects []dataset.Subject
