@@ -56,6 +56,11 @@ func Inspect(pid int, items Items) Host {
 	return h
 }
 
+// Revoked reports whether the terminal has been hung up, as getty does before
+// it serves the next person. Root can open it again all the same, so the caller
+// must ask after opening it.
+func (h Host) Revoked() bool { return h.Terminal == stdin && !term.IsTerminal(0) }
+
 // process is a process id.
 type process int
 

@@ -45,6 +45,10 @@ func meet(link *pam.Link, call pam.Call) (person, decision.Sighting) {
 	if err != nil {
 		return conversation{link}, place
 	}
+	if h.Revoked() {
+		_ = tty.Close() // nothing was written
+		return conversation{link}, place
+	}
 	tty.Term = h.Term
 	name, identity := identify(int(tty.Fd()))
 	place.Terminal, place.From = identity, cmp.Or(place.From, name)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"keyprint/internal/rig"
 )
 
@@ -77,4 +79,31 @@ func TestSudoRemembersAPass(t *testing.T) {
 	term := m.ask(sudoHost("twice", "sudo -v; sudo -n greet; exit"), "alice")
 	m.letIn(term)
 	m.wantVerdicts("pass")
+}
+
+// getty hangs a line up to take it from its last user. The worker is root, and
+// could open it again.
+func TestATerminalTakenFromTheCallerIsNotRead(t *testing.T) {
+	t.Parallel()
+	m := guarded(t, rig.Bookworm)
+	// This holds the worker between finding the terminal and opening it.
+	m.WriteFile("/usr/bin/cvtsudoers", "#!/bin/sh\n: >/tmp/found\nuntil [ -e /tmp/taken ]; do sleep 0.01; done\n", 0o755)
+	term := m.Spawn(rig.Shell(`trap '' HUP; sudo -S -p reopened: greet || : >/tmp/refused`).As("alice"))
+	m.Eventually("the worker to find the terminal", func() bool { return m.Exists("/tmp/found") })
+	if err := m.Do(func() error {
+		fd, err := unix.Open(term.Path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		return unix.IoctlSetInt(fd, unix.TIOCVHANGUP, 0)
+	}); err != nil {
+		t.Fatal(err)
+	}
+	m.WriteFile("/tmp/taken", "", 0o644)
+	prompted := func() bool { return strings.Contains(term.Text(), "reopened:") }
+	m.Eventually("sudo to refuse or ask", func() bool { return m.Exists("/tmp/refused") || prompted() })
+	if prompted() {
+		t.Error("the worker asks on a terminal that is no longer its caller's")
+	}
 }
