@@ -18,6 +18,7 @@ const (
 	keyMethods  = "authenticationmethods"
 	keyUsePAM   = "usepam"
 	keyCommand  = "forcecommand"
+	keyEnv      = "acceptenv"
 )
 
 // directive is one setting in the admin's config.
@@ -121,10 +122,18 @@ func (s Server) patterns(value string) []string {
 func (s Server) included(value string) []string {
 	var paths []string
 	for _, pattern := range s.patterns(value) {
-		found, _ := filepath.Glob(pattern) // to sshd too, a bad pattern matches nothing
-		paths = append(paths, slices.DeleteFunc(found, s.owns)...)
+		paths = append(paths, slices.DeleteFunc(glob(pattern), s.owns)...)
 	}
 	return paths
+}
+
+// glob is glob(3), which sshd uses. Unlike Go's, it negates a class with "!",
+// and its wildcards pass over hidden files.
+func glob(pattern string) []string {
+	found, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^")) // to sshd too, a bad pattern matches nothing
+	return slices.DeleteFunc(found, func(path string) bool {
+		return strings.Count(path, "/.") > strings.Count(filepath.Clean(pattern), "/.")
+	})
 }
 
 // all returns the directives with a keyword.

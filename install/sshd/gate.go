@@ -20,6 +20,9 @@ const gateHeader = `# Written by "keyprint enable sshd --gate"; "keyprint disabl
 # Members of this group type their password on a terminal before anything runs.
 `
 
+// gateEnv is all that a member's client may put in the environment.
+const gateEnv = "LANG LC_*"
+
 // gateRules close every way round ForceCommand. Values are as sshd -T prints them.
 var gateRules = []struct{ keyword, value string }{
 	{"DisableForwarding", "yes"},
@@ -31,7 +34,7 @@ var gateRules = []struct{ keyword, value string }{
 	// that shell (BASH_ENV, LD_PRELOAD), nor may a start-up file that ends in
 	// "exec fish" replace it: bash skips ~/.bashrc when it is nested, and zsh
 	// finds no .zshenv. internal/gate takes both variables away again.
-	{"AcceptEnv", "LANG LC_*"},
+	{"AcceptEnv", gateEnv},
 	{"SetEnv", "SHLVL=1 ZDOTDIR=/nonexistent"},
 }
 
@@ -50,6 +53,9 @@ func (s Server) PlanGate(group, program string) (Plan, error) {
 	}
 	c, err := s.readConfig()
 	if err != nil {
+		return Plan{}, err
+	}
+	if err := c.checkEnv(group); err != nil {
 		return Plan{}, err
 	}
 	content := gateHeader + "Match Group " + group + "\n\tForceCommand " + program + " gate\n"
@@ -84,6 +90,21 @@ func (s Server) PlanGate(group, program string) (Plan, error) {
 	return Plan{edits, notes}, err
 }
 
+// checkEnv refuses a Match block that could let a member's client send more
+// than gateEnv. AcceptEnv adds up over blocks, so the gate's cannot override it,
+// and asking sshd would settle it only for one user at one address.
+func (c config) checkEnv(group string) error {
+	sparesGroup := regexp.MustCompile(`(^| )(?i:group)[ =]+(\S*,)?!` + regexp.QuoteMeta(group) + `($|[ ,])`)
+	unsafe := func(name string) bool { return name != "LANG" && !strings.HasPrefix(name, "LC_") }
+	for _, d := range c.all(keyEnv) {
+		if d.match != "" && !sparesGroup.MatchString(d.match) && slices.ContainsFunc(words(d.value), unsafe) {
+			return fmt.Errorf(`%s: this AcceptEnv could let a client steer the shell that starts the gate; `+
+				`remove it, or add "Group *,!%s" to its Match line`, d.where, group)
+		}
+	}
+	return nil
+}
+
 // checkNotForced refuses to trade a member's forced command for a shell.
 func (s Server) checkNotForced(d directive, member string) error {
 	probe := "ForceCommand keyprint-probe\n"
@@ -113,8 +134,8 @@ func (e settings) checkGate(member string) error {
 	return nil
 }
 
-// membersOf returns the users that NSS lists in a group, refusing root's
-// groups: su asks root for nothing, so the gate never admits root.
+// membersOf returns the users that NSS lists in a group or with it as their own.
+// It refuses root's groups: su asks root for nothing, so the gate never admits root.
 func membersOf(group string) ([]string, error) {
 	// os/user cannot list a group's members.
 	entry, err := exec.CommandContext(context.Background(), "getent", "group", group).Output()
@@ -129,6 +150,15 @@ func membersOf(group string) ([]string, error) {
 	members := strings.FieldsFunc(fields[3], func(r rune) bool { return r == ',' })
 	if fields[2] == root.Gid || slices.Contains(members, root.Username) {
 		return nil, fmt.Errorf("root is in the group %s, and the gate would lock root out; choose a group without root", group)
+	}
+	accounts, err := exec.CommandContext(context.Background(), "getent", "passwd").Output()
+	if err != nil {
+		return nil, fmt.Errorf("list the users: getent passwd: %w", err)
+	}
+	for line := range strings.Lines(string(accounts)) {
+		if account := strings.Split(line, ":"); len(account) > 3 && account[3] == fields[2] {
+			members = append(members, account[0])
+		}
 	}
 	return members, nil
 }

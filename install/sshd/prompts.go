@@ -78,6 +78,12 @@ func (c config) prompts() (content string, notes []string, err error) {
 			content += "Match " + d.match + "\n\t" + promptsLine(d.yes())
 		}
 	}
+	// PAM would wake these blocks, for people who have no password login today.
+	for _, d := range c.all(keyPrompts) {
+		if !usePAM && !password && scoped(d) {
+			content += "Match " + d.match + "\n\t" + promptsLine(false)
+		}
+	}
 	return content, notes, nil
 }
 

@@ -80,6 +80,31 @@ func TestPlanOpensAndClosesNoLogin(t *testing.T) {
 	})
 }
 
+func TestPlanLeavesAKeysOnlyUserSo(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		const keysOnly = "UsePAM yes\nKbdInteractiveAuthentication no\nPasswordAuthentication no\n"
+		s.WriteFile("/etc/ssh/site/.hidden.conf", "PasswordAuthentication yes\n", 0o644)
+		s.WriteFile("/etc/ssh/site/_off", "PasswordAuthentication yes\n", 0o644)
+		for _, config := range []string{
+			"Include site/*.conf\n" + keysOnly,
+			"Include site/[!_]off\n" + keysOnly,
+			"PasswordAuthentication no\nMatch User alice\nPasswordAuthentication yes\nMatch User bob\nKbdInteractiveAuthentication yes\n",
+		} {
+			s.Sh(`rm -f /etc/ssh/00-keyprint.conf`)
+			s.WriteFile(sshd.System.Config, config, 0o644)
+			if password, prompts := s.methods("bob"); password || prompts {
+				t.Fatalf("bob may use a password from the start, with\n%s", config)
+			}
+			if err := s.apply(sshd.System.PlanPrompts); err != nil {
+				t.Fatal(err)
+			}
+			if password, prompts := s.methods("bob"); password || prompts {
+				t.Errorf("the plan let bob use a password, with\n%s", config)
+			}
+		}
+	})
+}
+
 func TestStatusNoticesLaterEdits(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
 		if got := s.status(); !got.UsePAM || !got.Passwords || got.Prompts {
@@ -107,12 +132,17 @@ func TestStatusNoticesLaterEdits(t *testing.T) {
 
 func TestGatePlanKeepsTheAdminsRules(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
-		s.Sh(`groupadd gated; usermod -aG gated alice`)
+		s.Sh(`groupadd gated; usermod -aG gated alice; useradd -G gated carol; useradd -g gated dora`)
 		plan := func() (sshd.Plan, error) { return sshd.System.PlanGate("gated", "/usr/local/bin/keyprint") }
 		for config, refusal := range map[string]string{
 			"ForceCommand /bin/false\n":                          "would replace",
 			"Match User alice\nForceCommand internal-sftp\n":     "would replace",
 			"Match User alice\nAcceptEnv BASH_ENV\n":             "AcceptEnv",
+			"Match User carol\nAcceptEnv BASH_ENV\n":             "AcceptEnv",
+			"Match Address 127.0.0.2\nAcceptEnv *\n":             "AcceptEnv",
+			"Match Group *,!gated\nAcceptEnv *\n":                "",
+			"Match User carol\nAcceptEnv LANG\n":                 "",
+			"Match User dora\nForceCommand internal-sftp\n":      "would replace",
 			"Match User bob\nForceCommand internal-sftp\n":       "",
 			"AcceptEnv *\nMatch all\nPermitTunnel yes\n":         "",
 			"Match User alice\nDisableForwarding no\nSetEnv A=b": "",
