@@ -50,8 +50,8 @@ func ordered(d *draft.Draft) []draft.Change {
 // should know.
 func (p Plan) Enable(revertAfter time.Duration) (notes []string, err error) {
 	err = p.ifCurrent(func() error {
-		if waiting, err := Pending(); waiting != nil || err != nil {
-			return errors.Join(err, errors.New(`an earlier change is on trial; run "keyprint confirm" or "keyprint revert" first`))
+		if err := CheckNoTrial(); err != nil {
+			return err
 		}
 		if revertAfter > 0 {
 			// The way back is in place before anything can go wrong.

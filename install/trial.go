@@ -42,6 +42,14 @@ func Pending() (*Trial, error) {
 	return &t, nil
 }
 
+// CheckNoTrial refuses a new change while an earlier one is on trial.
+func CheckNoTrial() error {
+	if waiting, err := Pending(); waiting == nil {
+		return err
+	}
+	return errors.New(`an earlier change is on trial; run "keyprint confirm" or "keyprint revert" first`)
+}
+
 // startTrial records the trial, starts its timer, and says what to do next.
 func startTrial(t Trial) (string, error) {
 	data, err := json.Marshal(t)

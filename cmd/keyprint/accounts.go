@@ -37,7 +37,7 @@ func init() {
 		fmt.Printf("The earlier codes of %s no longer work.\n", asText(owner.Name))
 		return printCodes(codes)
 	})
-	renew.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	addJSONFlag(renew, &asJSON)
 	root.AddCommand(renew)
 
 	root.AddCommand(forUser(&cobra.Command{

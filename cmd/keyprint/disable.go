@@ -29,7 +29,7 @@ Lines written by hand go too. Profiles stay. sshd brings its gate with it.`,
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			scope.Services = args
-			return wrapError(disable(scope, review))
+			return disable(scope, review)
 		},
 	}
 	review.addFlags(cmd)

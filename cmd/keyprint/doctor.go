@@ -21,7 +21,7 @@ The exit status is 1 if there is a fault. An unguarded way in is not a fault.`,
 		PreRunE: needRoot,
 		RunE:    func(*cobra.Command, []string) error { return doctor(asJSON) },
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings as JSON")
+	addJSONFlag(cmd, &asJSON)
 	root.AddCommand(cmd)
 }
 

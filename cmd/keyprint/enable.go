@@ -45,15 +45,15 @@ not enrolled notice nothing.`,
 			if request.Services = args; !cmd.Flags().Changed("revert-after") {
 				revertAfter = install.DefaultRevertAfter()
 			}
-			return wrapError(enable(request, review, revertAfter))
+			return enable(request, review, revertAfter)
 		},
 	}
 	review.addFlags(cmd)
 	cmd.Flags().DurationVar(&revertAfter, "revert-after", 0,
-		"undo this after `TIME` unless confirmed\n(10m under enforcing SELinux; 0 for never)")
-	cmd.Flags().StringVar(&request.Gate, "gate", "", "put `GROUP` behind the SSH gate and guard su,\ninstead of guarding sshd's own stack")
-	cmd.Flags().StringVar(&request.Fallback, "fallback", "", "use the PAM `MODULE` (with any arguments) as\nthe fallback, instead of recovery codes")
-	cmd.Flags().BoolVar(&request.Waive, "waive", false, "if the service demands that module already,\nlet a passed rhythm skip it")
+		"undo this after `TIME` unless confirmed (10m under enforcing SELinux; 0 for never)")
+	cmd.Flags().StringVar(&request.Gate, "gate", "", "put `GROUP` behind the SSH gate and guard su, instead of guarding sshd's own stack")
+	cmd.Flags().StringVar(&request.Fallback, "fallback", "", "use the PAM `MODULE` (with any arguments) as the fallback, instead of recovery codes")
+	cmd.Flags().BoolVar(&request.Waive, "waive", false, "if the service demands that module already, let a passed rhythm skip it")
 	return cmd
 }
 
@@ -68,6 +68,10 @@ func enable(request install.Request, review planReview, revertAfter time.Duratio
 	if len(plan.Changes) == 0 {
 		printNotes(append(plan.Notes, "Nothing to change. Guarded already: "+services+".")...)
 		return nil
+	}
+	// Enable checks again, but the admin should not read a diff in vain.
+	if err := install.CheckNoTrial(); err != nil && !review.dryRun {
+		return err
 	}
 	if agreed, err := review.agree(plan); !agreed {
 		return err
@@ -95,7 +99,7 @@ func confirmCommand() *cobra.Command {
 		PreRunE: needRoot,
 		RunE: func(*cobra.Command, []string) error {
 			if err := install.Confirm(); err != nil {
-				return wrapError(err)
+				return err
 			}
 			fmt.Println("Confirmed: the change stays.")
 			return nil
@@ -119,7 +123,7 @@ func revertCommand() *cobra.Command {
 				fmt.Println("Reverted.")
 			}
 			printNotes(notes...)
-			return wrapError(err)
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the deadline, as enable's timer does")

@@ -28,12 +28,12 @@ func init() {
 		Use:     "enroll USER",
 		Aliases: []string{"enrol"},
 		Short:   "Learn how a user types their password",
-		Long: `Has the user type their password at this keyboard, then enforces them and shows
+		Long: `Have the user type their password at this keyboard, then enforce them and show
 their recovery codes. An earlier profile stands until the last typing is in.
 
 With --passive, users learn from their ordinary logins instead. Each becomes
 enforced, and is shown their codes, at the login that makes the model good
-enough. Only services that 'keyprint enable' has guarded learn or enforce.`,
+enough. Only services that "keyprint enable" has guarded learn or enforce.`,
 		Example: `  keyprint enroll alice
   keyprint enroll --passive bob carol
   keyprint enroll --passive --group staff`,
@@ -48,13 +48,13 @@ enough. Only services that 'keyprint enable' has guarded learn or enforce.`,
 	flags.BoolVar(&e.passive, "passive", false, "learn from logins, for any number of users")
 	flags.StringArrayVar(&e.groups, "group", nil, "with --passive: whoever is in `GROUP` when they log in")
 	e.addFlag(cmd)
-	cmd.MarkFlagsMutuallyExclusive("passive", "samples")
-	cmd.MarkFlagsMutuallyExclusive("passive", "audit")
 	root.AddCommand(cmd)
 }
 
-func (e *enrolment) checkUsage(_ *cobra.Command, users []string) error {
+func (e *enrolment) checkUsage(cmd *cobra.Command, users []string) error {
 	switch {
+	case e.passive && (e.audit || cmd.Flags().Changed("samples")):
+		return usageError("--audit and --samples are for enrolling at the keyboard: leave them out, or drop --passive")
 	case e.passive && len(users)+len(e.groups) == 0:
 		return usageError("name the users, or a group with --group")
 	case !e.passive && len(e.groups) > 0:
@@ -144,7 +144,7 @@ func (e *enrolment) atKeyboard(owner store.Owner) error {
 	if err := printCodes(codes); err != nil {
 		return err
 	}
-	fmt.Printf("\n%s is now %s on the services that 'keyprint status' lists as guarded.\n%s",
+	fmt.Printf("\n%s is now %s on the services that \"keyprint status\" lists as guarded.\n%s",
 		name, stateFor(e.audit), enroll.Outlook(model.Quality()))
 	return nil
 }

@@ -42,15 +42,15 @@ protocol attacks with scripts instead, and growth varies the enrolment's size.`,
 		Example: `  keyprint eval cmu.csv --detector all
   keyprint eval cmu.csv --protocol logins --signal press --json
   keyprint eval cmu.csv --detector weighted,svm --det det.svg`,
-		Args: cobra.ExactArgs(1),
+		Args: needsOne("data file"),
 		RunE: func(cmd *cobra.Command, args []string) error { return e.run(args[0], cmd.Flags().Changed) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&e.protocol, "protocol", "benchmark", "`name` of the protocol: benchmark, logins, forgers or growth")
-	flags.StringVar(&e.signal, "signal", "", "`times` to use: full (presses and releases) or press (default: what the file has)")
-	flags.StringVar(&e.detector, "detector", detector.Default, "all, or `names` with commas between: "+detectorNames())
-	flags.Uint64Var(&e.seed, "seed", 1, "`number` that seeds ga-svm's search")
-	flags.BoolVar(&e.json, "json", false, "print one JSON object")
+	flags.StringVar(&e.protocol, "protocol", "benchmark", "the protocol's `NAME`: benchmark, logins, forgers or growth")
+	flags.StringVar(&e.signal, "signal", "", "the signal's `NAME`: full (presses and releases) or press (default: what the file has)")
+	flags.StringVar(&e.detector, "detector", detector.Default, "all, or `NAMES` with commas between: "+detectorNames())
+	flags.Uint64Var(&e.seed, "seed", 1, "seed ga-svm's search with `N`")
+	addJSONFlag(cmd, &e.json)
 	flags.BoolVar(&e.perSubject, "per-subject", false, "report each subject too")
 	e.addLoginFlags(cmd)
 	e.plots.addFlags(cmd)

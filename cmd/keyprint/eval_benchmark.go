@@ -51,7 +51,7 @@ func (e *evaluation) printBenchmark(rows []benchmarkRow) error {
 	published := slices.ContainsFunc(rows, func(r benchmarkRow) bool { return r.Published > 0 })
 	columns := []string{"EER", "sd", "FRR at FAR 0"}
 	if published {
-		columns = append(columns, "published EER (CMU set, full signal)")
+		columns = append(columns, "published (CMU, full)")
 	}
 	t := e.newTable(fmt.Sprintf("%d subjects", rows[0].Subjects))
 	t.section("", "detector", columns...)

@@ -25,9 +25,9 @@ type loginsRow struct {
 
 func (e *evaluation) addLoginFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.IntVar(&e.login.Enrol, "samples", decision.EnrolTypings, "`number` of typings to enrol on, in logins and forgers")
-	flags.IntVar(&e.login.Budget, "budget", scorer.DefaultBudget, "`number` of tries before the fallback, except in benchmark")
-	flags.Float64Var((*float64)(&e.login.Strictness), "strictness", 0, "`number` from -1 (lenient) to 1 (strict), for weighted, except in benchmark")
+	flags.IntVar(&e.login.Enrol, "samples", decision.EnrolTypings, "enrol on `N` typings, in logins and forgers")
+	flags.IntVar(&e.login.Budget, "budget", scorer.DefaultBudget, "allow `N` refusals before the fallback, except in benchmark")
+	flags.Float64Var((*float64)(&e.login.Strictness), "strictness", 0, "`X` from -1 (lenient) to 1 (strict), for weighted, except in benchmark")
 }
 
 func (e *evaluation) checkLoginFlags(detectors []detector.Detector, given func(flag string) bool) error {
@@ -85,7 +85,11 @@ func (e *evaluation) loginsOf(subjects []dataset.Subject, d detector.Detector) (
 	return row, err
 }
 
-var loginColumns = []string{"FRR", "FAR cold", "FAR practised", "lock-out", "break-in cold", "break-in practised"}
+// loginSection starts a block of loginCells. Its heading takes two lines, to fit the screen.
+func (t evalTable) loginSection(title, first string) {
+	t.section(title, "", "", "FAR", "FAR", "needs", "break-in", "break-in")
+	t.row(first, "FRR", "cold", "practised", "fallback", "cold", "practised")
+}
 
 func loginCells(r eval.LoginRates) []string {
 	return rateCells(r.FRR, r.FARCold, r.FARPractised, r.Lockout, r.BreakinCold, r.BreakinPractised)
@@ -98,7 +102,7 @@ func (e *evaluation) printLogins(rows []loginsRow) error {
 	}
 	t := e.newTable(detail)
 	if rows[0].LoginsResult != nil {
-		t.section("", "detector", loginColumns...)
+		t.loginSection("", "detector")
 		for _, r := range rows {
 			t.row(r.Detector, loginCells(r.LoginRates)...)
 		}
@@ -111,19 +115,19 @@ func (e *evaluation) printLogins(rows []loginsRow) error {
 				t.row(f.Forger, rateCells(f.FAR, f.Breakin)...)
 			}
 		case r.Growth != nil:
-			t.section(r.Detector, "enrolled on", loginColumns...)
+			t.loginSection(r.Detector, "enrolled on")
 			for _, g := range r.Growth {
 				t.row(strconv.Itoa(g.Enrol), loginCells(g.LoginRates)...)
 			}
 		case e.perSubject:
-			t.section(r.Detector, "subject", loginColumns...)
+			t.loginSection(r.Detector, "subject")
 			for _, s := range r.PerSubject {
 				t.row(s.Subject, loginCells(s.LoginRates)...)
 			}
 		}
 	}
 	if slices.ContainsFunc(rows, func(r loginsRow) bool { return r.Detector != detector.Default }) {
-		fmt.Fprintln(t, "\nOnly weighted learns from logins. Other detectors are fixed at enrolment, and judge each try alone.")
+		fmt.Fprintln(t, "\nOnly weighted learns from logins. Other detectors are fixed at enrolment, and\njudge each try alone.")
 	}
 	return t.Flush()
 }

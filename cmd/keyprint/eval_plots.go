@@ -22,10 +22,10 @@ type plotFile struct {
 
 func (p *evalPlots) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&p.roc, "roc", "", "draw the ROC curves in this .svg or .png `file`")
-	flags.StringVar(&p.det, "det", "", "draw the DET curves in this .svg or .png `file`")
-	flags.StringVar(&p.scores, "scores", "", "draw the first detector's score distributions in this .svg or .png `file`")
-	flags.StringVar(&p.subject, "plot-subject", "", "plot only the subject with this `name`")
+	flags.StringVar(&p.roc, "roc", "", "draw the ROC curves in this .svg or .png `FILE`")
+	flags.StringVar(&p.det, "det", "", "draw the DET curves in this .svg or .png `FILE`")
+	flags.StringVar(&p.scores, "scores", "", "draw the first detector's score distributions in this .svg or .png `FILE`")
+	flags.StringVar(&p.subject, "plot-subject", "", "plot only the subject with this `NAME`")
 }
 
 func (p *evalPlots) files() []plotFile {

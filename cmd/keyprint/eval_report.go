@@ -7,8 +7,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"golang.org/x/term"
-
 	"keyprint/internal/eval"
 )
 
@@ -65,7 +63,7 @@ type evalProgress struct {
 }
 
 func (p *evalProgress) of(task string) eval.Progress {
-	terminal := term.IsTerminal(int(os.Stderr.Fd()))
+	terminal := isTerminal(os.Stderr)
 	if p.last.IsZero() {
 		p.last = time.Now()
 	}

@@ -13,9 +13,10 @@ import (
 func init() {
 	root.AddCommand(forUser(&cobra.Command{
 		Use:   "export USER",
-		Short: "Print a user's sealed model, for 'keyprint import' elsewhere",
-		Long: `Prints the model as JSON, still sealed under the password. Guard the file as you
-would /etc/shadow: passwords can be guessed against it. Codes and budget stay here.`,
+		Short: `Print a user's sealed model, for "keyprint import" elsewhere`,
+		Long: `Print the model as JSON, still sealed under the password. Guard the file as you
+would /etc/shadow: passwords can be guessed against it. The codes and the budget
+stay here.`,
 		Example: "  (umask 077; keyprint export alice > alice.keyprint)",
 	}, func(owner store.Owner) error {
 		export, err := accounts.Export(store.System, owner.UID)
@@ -28,15 +29,20 @@ would /etc/shadow: passwords can be guessed against it. Codes and budget stay he
 	var i importing
 	cmd := &cobra.Command{
 		Use:   "import USER [FILE]",
-		Short: "Enrol a user from the output of 'keyprint export'",
-		Long: `Reads FILE, or standard input, and enforces the user, whose password must be the
+		Short: `Enrol a user from the output of "keyprint export"`,
+		Long: `Read FILE, or standard input, and enforce the user, whose password must be the
 same as on the other machine. A user without recovery codes here is given some.
 Importing the same file again changes nothing.`,
 		Example: "  keyprint import --json alice alice.keyprint",
-		Args:    cobra.RangeArgs(1, 2),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 1 || len(args) > 2 {
+				return usageError("name one user, and one file unless it is on standard input")
+			}
+			return nil
+		},
 	}
 	cmd.Flags().BoolVar(&i.audit, "audit", false, "score and log this user's logins, but refuse none")
-	cmd.Flags().BoolVar(&i.asJSON, "json", false, "print one JSON object")
+	addJSONFlag(cmd, &i.asJSON)
 	i.addFlag(cmd)
 	root.AddCommand(forUser(cmd, func(owner store.Owner) error { return i.run(owner, cmd.Flags().Arg(1)) }))
 }

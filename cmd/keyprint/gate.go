@@ -10,7 +10,7 @@ func init() {
 	root.AddCommand(&cobra.Command{
 		Use:    "gate",
 		Short:  "Time the password before an SSH session starts",
-		Long:   "sshd runs this as the ForceCommand of the group given to `keyprint enable sshd --gate`.",
+		Long:   `sshd runs this for the group given to "keyprint enable sshd --gate".`,
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE:   func(*cobra.Command, []string) error { return gate.Run() },

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -14,8 +15,13 @@ import (
 var version = "unreleased"
 
 var root = &cobra.Command{
-	Use:           "keyprint",
-	Short:         "Refuse the right password when it is typed in the wrong rhythm",
+	Use:   "keyprint",
+	Short: "Refuse the right password when it is typed in the wrong rhythm",
+	Long: `keyprint refuses the right password when it is typed in the wrong rhythm.
+A login is checked once its user is enrolled and its service is guarded.`,
+	Example: `  keyprint enroll alice
+  keyprint enable --revert-after 10m login su sudo
+  keyprint confirm`,
 	Version:       version,
 	SilenceUsage:  true,
 	SilenceErrors: true,
@@ -31,21 +37,34 @@ func main() { os.Exit(run()) }
 func run() int {
 	// Whatever cobra rejects before a command starts is wrong usage too.
 	started := false
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		started = err == nil
-		return err
-	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	arrangeHelp()
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "keyprint:", err)
+	printError(err)
 	if _, usage := errors.AsType[usageError](err); usage || !started {
-		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
 		return 2
 	}
 	return 1
+}
+
+// printError wraps an error for a person, and keeps its lines whole for a log.
+func printError(err error) {
+	text := "keyprint: " + err.Error()
+	if isTerminal(os.Stderr) {
+		fmt.Fprintln(os.Stderr, fill(text, 0, 2))
+		return
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		fmt.Fprintln(os.Stderr, inert(line))
+	}
+}
+
+func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print one JSON object")
 }
 
 // printJSON writes a command's report as one JSON object.
@@ -55,10 +74,20 @@ func printJSON[Report any](report Report) error {
 	return out.Encode(report)
 }
 
+// needsOne is the Args of a command that takes one thing, such as a user.
+func needsOne(thing string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usageError("name one " + thing)
+		}
+		return nil
+	}
+}
+
 // needRoot is the PreRunE of commands that read the store or change the machine.
 func needRoot(cmd *cobra.Command, _ []string) error {
 	if os.Geteuid() != 0 {
-		return fmt.Errorf("only root can run this: try 'sudo %s'", cmd.CommandPath())
+		return fmt.Errorf(`only root can run this: try "sudo %s"`, cmd.CommandPath())
 	}
 	return nil
 }

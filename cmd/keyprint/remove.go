@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,16 +20,21 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "remove USER",
 		Short: "Delete a user's profile, so that their password alone logs in",
-		Long: `Deletes a user's model, codes and budget, whatever state they are in. A member
+		Long: `Delete a user's model, codes and budget, whatever state they are in. A member
 of a group that enrols starts learning again at their next login.`,
 		Example: `  keyprint remove alice
   keyprint remove --group staff
   keyprint remove --orphans`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if r.orphans {
-				return cobra.MaximumNArgs(1)(cmd, args)
+			switch {
+			case r.orphans && r.group:
+				return usageError("give --group or --orphans, not both")
+			case r.orphans && len(args) == 0:
+				return nil
+			case r.group:
+				return needsOne("group")(cmd, args)
 			}
-			return cobra.ExactArgs(1)(cmd, args)
+			return needsOne("user")(cmd, args)
 		},
 		PreRunE: needRoot,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -41,10 +47,9 @@ of a group that enrols starts learning again at their next login.`,
 			return withUser(args[0], r.removeUser)
 		},
 	}
-	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "do not ask first")
+	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVar(&r.group, "group", false, "stop enrolling the named group; members keep profiles")
-	cmd.Flags().BoolVar(&r.orphans, "orphans", false, "delete the profiles of deleted accounts, or of USER's")
-	cmd.MarkFlagsMutuallyExclusive("group", "orphans")
+	cmd.Flags().BoolVar(&r.orphans, "orphans", false, "delete the profiles of deleted accounts; with USER, only that one")
 	root.AddCommand(cmd)
 }
 
@@ -66,10 +71,14 @@ func (r *removal) removeUser(owner store.Owner) error {
 
 func (r *removal) removeOrphans(only []string) error {
 	orphans, err := accounts.Orphans(store.System)
+	orphans = slices.DeleteFunc(orphans, func(l store.Listing) bool {
+		return len(only) > 0 && l.Record.Owner.Name != only[0] && l.Record.Renamed.Name != only[0]
+	})
+	if len(orphans) == 0 && err == nil {
+		fmt.Println("No deleted account's profile was found; nothing changed.")
+	}
 	for _, l := range orphans {
-		if len(only) == 0 || l.Record.Owner.Name == only[0] || l.Record.Renamed.Name == only[0] {
-			err = errors.Join(err, r.removeUser(store.Owner{UID: l.UID, Name: l.Record.Owner.Name}))
-		}
+		err = errors.Join(err, r.removeUser(store.Owner{UID: l.UID, Name: l.Record.Owner.Name}))
 	}
 	return err
 }
@@ -79,7 +88,9 @@ func removeGroup(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := store.System.RemoveGroup(gid); err != nil {
+	if err := store.System.RemoveGroup(gid); errors.Is(err, store.ErrNotEnrolled) {
+		return fmt.Errorf(`the group %s enrols no one: "keyprint status" lists those that do`, asText(name))
+	} else if err != nil {
 		return fmt.Errorf("group %s: %w", asText(name), err)
 	}
 	fmt.Printf("Being in %s no longer enrols anyone.\n", asText(name))

@@ -4,13 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"keyprint/install"
 )
@@ -38,7 +34,7 @@ func (r planReview) agree(plan install.Plan) (bool, error) {
 		return !r.dryRun, nil
 	}
 	// A wrong edit can lock everyone out, so a script must say that it means it.
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !isTerminal(os.Stdin) {
 		return false, errors.New("nothing was changed; add --yes, or run this at a terminal")
 	}
 	err := agreed("Make these changes?")
@@ -46,56 +42,3 @@ func (r planReview) agree(plan install.Plan) (bool, error) {
 }
 
 var diffColours = map[byte]string{'+': "32", '-': "31", '@': "36"}
-
-// tint colours text for a terminal that wants it.
-func tint(colour, text string) string {
-	if colour == "" || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return text
-	}
-	return "\x1b[" + colour + "m" + text + "\x1b[0m"
-}
-
-// inert keeps text from a file from acting on the terminal.
-func inert(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\t' || unicode.IsGraphic(r) {
-			return r
-		}
-		return utf8.RuneError
-	}, text)
-}
-
-func printNotes(notes ...string) {
-	for _, note := range notes {
-		fmt.Println(fill(note, 0, 0))
-	}
-}
-
-// wrapError fits an error to the screen, after main's "keyprint: ".
-func wrapError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(fill(err.Error(), len("keyprint: "), 2))
-}
-
-// unbroken is a word, or a command in quotes that the admin may want to copy.
-var unbroken = regexp.MustCompile(`"[^"\n]{1,60}"\S*|\S+|\n`)
-
-// fill wraps text at 80 columns. Its first line starts at column start, and the others are indented.
-func fill(text string, start, indent int) string {
-	var out strings.Builder
-	column, gap := start, ""
-	for _, word := range unbroken.FindAllString(text, -1) {
-		width := utf8.RuneCountInString(word)
-		if word == "\n" || gap != "" && column+1+width > 80 {
-			out.WriteString("\n" + strings.Repeat(" ", indent))
-			column, gap = indent, ""
-		}
-		if word != "\n" {
-			out.WriteString(gap + inert(word))
-			column, gap = column+len(gap)+width, " "
-		}
-	}
-	return out.String()
-}

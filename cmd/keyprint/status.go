@@ -36,7 +36,7 @@ func init() {
 			return report.print()
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	addJSONFlag(cmd, &asJSON)
 	root.AddCommand(cmd)
 }
 
@@ -75,6 +75,7 @@ func (r statusReport) print() error {
 	out := bufio.NewWriter(os.Stdout)
 	if r.ConfigProblem != "" {
 		note(out, "config", "enforced users need their fallback until this is mended: "+r.ConfigProblem)
+		_, _ = fmt.Fprintln(out)
 	} else if r.Mode == config.Audit {
 		_, _ = fmt.Fprint(out, "This machine is in audit mode: it refuses no one.\n\n")
 	}
@@ -88,7 +89,7 @@ func (r statusReport) print() error {
 
 func (r statusReport) printUsers(out io.Writer) {
 	if len(r.Users) == 0 {
-		_, _ = fmt.Fprintln(out, "No one is enrolled. Start with 'keyprint enroll USER'.")
+		_, _ = fmt.Fprintln(out, `No one is enrolled. Start with "keyprint enroll USER".`)
 		return
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

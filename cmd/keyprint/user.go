@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"keyprint/capture"
 	"keyprint/config"
@@ -20,7 +19,7 @@ import (
 // forUser makes cmd a command that root runs on the user named first.
 func forUser(cmd *cobra.Command, run func(store.Owner) error) *cobra.Command {
 	if cmd.Args == nil {
-		cmd.Args = cobra.ExactArgs(1)
+		cmd.Args = needsOne("user")
 	}
 	cmd.PreRunE = needRoot
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return withUser(args[0], run) }
@@ -33,9 +32,9 @@ func withUser(name string, run func(store.Owner) error) error {
 		return err
 	}
 	if err = run(owner); errors.Is(err, store.ErrNotEnrolled) {
-		return fmt.Errorf("%s is not enrolled: see 'keyprint enroll --help'", asText(owner.Name))
+		return fmt.Errorf(`%s is not enrolled: see "keyprint enroll --help"`, asText(owner.Name))
 	} else if errors.Is(err, store.ErrDamaged) {
-		return fmt.Errorf("%s: %w; run 'keyprint enroll' or 'keyprint remove' for this user", asText(owner.Name), err)
+		return fmt.Errorf(`%s: %w; run "keyprint enroll" or "keyprint remove" for this user`, asText(owner.Name), err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", asText(owner.Name), err)
 	}
@@ -51,7 +50,7 @@ func (g *rootGuard) addFlag(cmd *cobra.Command) {
 
 func (g *rootGuard) check(owner store.Owner) error {
 	if owner.UID == 0 && !g.allowed {
-		return errors.New("root is who unlocks everyone else; to enrol it all the same, add --allow-root")
+		return errors.New("this account unlocks everyone else; to enrol it all the same, add --allow-root")
 	}
 	return nil
 }
@@ -59,7 +58,7 @@ func (g *rootGuard) check(owner store.Owner) error {
 // openKeyboard opens the terminal that the user is to type on.
 func openKeyboard() (*capture.Terminal, error) {
 	path := "/dev/tty"
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		path = "/proc/self/fd/0"
 	}
 	keyboard, err := capture.Open(path)
@@ -72,7 +71,7 @@ func openKeyboard() (*capture.Terminal, error) {
 
 // agreed puts a question to someone at a terminal. A script is taken at its word.
 func agreed(question string) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !isTerminal(os.Stdin) {
 		return nil
 	}
 	fmt.Fprint(os.Stderr, question, " [y/N] ")
@@ -98,7 +97,7 @@ func printCodes(codes []string) error {
 		return nil
 	}
 	if _, err := fmt.Print("\n", recovery.Sheet(codes)); err != nil {
-		return fmt.Errorf("the recovery codes were not shown, so run 'keyprint recovery': %w", err)
+		return fmt.Errorf(`the recovery codes were not shown, so run "keyprint recovery": %w`, err)
 	}
 	return nil
 }

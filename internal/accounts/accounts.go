@@ -70,8 +70,8 @@ func SetState(s store.Store, uid uint32, state decision.State) (codes []string, 
 // enter never enforces a user who lacks a model or a fallback.
 func enter(p *store.Profile, state decision.State) (codes []string, err error) {
 	if state == decision.Enforced && p.Summary.Typings < scorer.MinTypings {
-		return nil, fmt.Errorf("only %d typings are learned, and enforcing needs %d: wait for more logins, or enrol the user",
-			p.Summary.Typings, scorer.MinTypings)
+		return nil, fmt.Errorf("enforcing needs %d typings, and the profile has %d: wait for more logins, or enrol the user",
+			scorer.MinTypings, p.Summary.Typings)
 	}
 	if p.State = state; state == decision.Enforced && p.Codes.Left() == 0 {
 		codes = recovery.New()
@@ -135,7 +135,8 @@ func Model(s store.Store, uid uint32, password []byte) (scorer.Model, error) {
 		return scorer.Model{}, err
 	}
 	if !p.Model.Ready() {
-		return scorer.Model{}, fmt.Errorf("only %d typings are learned, and scoring needs %d", p.Model.Len(), scorer.MinTypings)
+		return scorer.Model{}, fmt.Errorf("scoring needs %d typings, and the profile has %d: wait for more logins, or enrol the user",
+			scorer.MinTypings, p.Model.Len())
 	}
 	return p.Model, nil
 }

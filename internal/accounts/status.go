@@ -94,16 +94,16 @@ func describe(l store.Listing, users directory, budget int, now decision.Moment)
 	case l.Fault != nil:
 		st.Problem = l.Fault.Error() + "; if it cannot be mended, enrol the user again"
 	case errors.Is(lookup, errNoAccount):
-		st.Problem = "no account has this uid, so the profile guards no one: run 'keyprint remove --orphans'"
+		st.Problem = `no account has this uid, so the profile guards no one: run "keyprint remove --orphans"`
 	case lookup == nil && !r.BelongsTo(account.Name, account.Home):
 		st.Problem = fmt.Sprintf("the profile was made for %q and applies only with that password: remove it, or enrol again", r.Owner.Name)
 	case r.State != decision.Enforced:
 	case len(st.Refusals) >= budget:
-		st.Problem = "the budget is spent: the next login needs the fallback, or run 'keyprint unlock'"
+		st.Problem = `the budget is spent: the next login needs the fallback, or run "keyprint unlock"`
 	case r.Summary.Typings < scorer.MinTypings:
 		st.Problem = "a new password is half learned: the next login needs the fallback"
 	case st.CodesLeft == 0:
-		st.Problem = "no recovery codes are left: run 'keyprint recovery'"
+		st.Problem = `no recovery codes are left: run "keyprint recovery"`
 	}
 	return st
 }

@@ -103,7 +103,7 @@ func TestRescueByHand(t *testing.T) {
 	eachSuite(t, func(t *testing.T, m machine) {
 		m.installDeb()
 		m.Sh(`keyprint enable --yes login su sudo sshd; rm /usr/bin/keyprint /usr/lib/*/security/pam_keyprint.so`)
-		m.Sh(`sed -i /keyprint/d /etc/pam.d/*`)
+		m.Sh(`sed -i /keyprint/d $(grep -l pam_keyprint /etc/pam.d/*)`)
 		m.wantAnyRhythm("alice")
 		if m.Run(rig.Pamtester("login", "alice").WithStdin("wrong\n")).Code == 0 {
 			t.Error("after the rescue, login takes a wrong password")

@@ -18,11 +18,11 @@ func init() {
 	cmd := forUser(&cobra.Command{
 		Use:   "test USER",
 		Short: "Score one typing and chart its keys, changing nothing",
-		Long: `Asks for the password, then shows the score against the threshold and which keys
+		Long: `Ask for the password, then show the score against the threshold and which keys
 were off. It costs no budget and learns nothing. It exits with 1 if a login
 would refuse the typing. It is root's alone, since scores would coach a thief.`,
 	}, func(owner store.Owner) error { return testTyping(owner, asJSON) })
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	addJSONFlag(cmd, &asJSON)
 	root.AddCommand(cmd)
 }
 

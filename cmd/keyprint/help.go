@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// helpGroups sorts the commands under headings. The rest are listed last.
+var helpGroups = []struct {
+	title    string
+	commands []string
+}{
+	{"Users:", []string{"audit", "enforce", "enroll", "export", "import", "recovery", "remove", "test", "unlock"}},
+	{"The machine:", []string{"confirm", "disable", "doctor", "enable", "revert", "status"}},
+}
+
+// arrangeHelp fits cobra's help to the screen, and to the exit statuses.
+func arrangeHelp() {
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", fmt.Sprint(".FlagUsagesWrapped ", screenWidth)))
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, group := range helpGroups {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(group.commands, cmd.Name()) {
+				cmd.GroupID = group.title
+			}
+		}
+	}
+	// cobra's own commands would answer an unknown name with help, and succeed.
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(*cobra.Command, []string) error { return usageError("name a shell, such as bash, zsh or fish") }
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestHelpFitsTheScreen(t *testing.T) {
+	for _, cmd := range root.Commands() {
+		help, err := exec.Command("keyprint", cmd.Name(), "--help").Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.SplitSeq(string(help), "\n") {
+			if len(line) > screenWidth {
+				t.Errorf("%s: too wide: %s", cmd.Name(), line)
+			}
+		}
+	}
+}
+
+func TestWrongUsageExitsWith2(t *testing.T) {
+	for _, line := range []string{
+		"bogus", "help bogus", "completion", "completion bogus", "status --bogus", "unlock", "unlock a b", "import",
+		"remove", "remove --group --orphans a", "enroll", "enroll --passive --audit a", "enroll --passive --samples 9 a",
+		"enable", "enable sudo --waive", "disable", "disable --all sudo", "confirm now", "eval",
+	} {
+		cmd := exec.Command("keyprint", strings.Fields(line)...)
+		out, _ := cmd.CombinedOutput()
+		if status := cmd.ProcessState.ExitCode(); status != 2 || !strings.Contains(string(out), "--help") {
+			t.Errorf("keyprint %s: status %d:\n%s", line, status, out)
+		}
+	}
+}
