@@ -270,6 +270,8 @@ func TestUnguardKeepsASubstackThatLaterEditsRelyOn(t *testing.T) {
 			abortLine, factor + "\n" + abortLine, lines("auth substack shared", factor)},
 		"a factor below moved lines": {files{"s": sufficient},
 			abortLine, factor + "\n" + abortLine, lines("auth substack /etc/security/s.substack", factor)},
+		"a factor among the saved lines": {files{"s": sufficient},
+			savedPrefix + "auth required", factor + "\n" + savedPrefix + "auth required", lines(factor, "auth substack /etc/security/s.substack")},
 		"a jump over the substack": {debian.With(files{"s": lines("@include common-auth", "auth optional pam_permit.so")}),
 			captureLine, captureLine + "\n" + jump, lines(jump, "auth substack common-auth", "auth optional pam_permit.so")},
 	} {

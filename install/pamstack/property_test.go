@@ -191,3 +191,30 @@ func TestUnguardLeavesWhatTheUnenrolledMet(t *testing.T) {
 		}
 	})
 }
+
+func TestUnguardAdmitsAsBeforeAfterALaterEdit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		d := drawFiles(t, "sss.so", "u2f.so", "rootok.so", "env.so", "deny.so").Draft()
+		// With no fallback module, since a line inside verify's jump breaks the stack by itself.
+		if Guard(d, "s", Options{}) != nil {
+			return
+		}
+		c, _ := d.Read(Dir + "/s")
+		text := strings.Split(c.Text, "\n")
+		control := rapid.SampledFrom([]string{"required", "requisite", "sufficient", "[success=1 default=ignore]"}).Draw(t, "control")
+		text = slices.Insert(text, rapid.IntRange(0, len(text)-1).Draw(t, "place"), "auth "+control+" pam_duo.so")
+		if err := d.Set(Dir+"/s", draft.Text(strings.Join(text, "\n"))); err != nil {
+			t.Fatal(err)
+		}
+		edited := d.Clone()
+		if err := UnguardAll(d); err != nil {
+			t.Fatal(err)
+		}
+		for range 30 {
+			w := world{t, map[string]Code{}}
+			if before, after := w.walk(edited, unenrolled), w.walk(d, unenrolled); before.result.passed() != after.result.passed() {
+				t.Fatalf("%s became %s:\n%s\n%v", before.result, after.result, strings.Join(text, "\n"), d.Changes())
+			}
+		}
+	})
+}

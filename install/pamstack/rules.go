@@ -19,8 +19,13 @@ func (c Comparison) Harmless() error {
 
 // admitsAlike says whether the two stacks let in the same attempts of users who are not enrolled.
 func (c Comparison) admitsAlike() bool {
+	modules := func(s Stack) Stack {
+		return slices.DeleteFunc(slices.Clone(s), func(step Step) bool { return step.Kind != Module })
+	}
+	// The search pairs lines by their order, so it proves nothing of lines that have changed places.
+	inOrder := slices.EqualFunc(modules(c.Before), modules(c.After), func(a, b Step) bool { return a.Text == b.Text })
 	c.onlyAdmission = true
-	return c.Harmless() == nil
+	return inOrder && c.Harmless() == nil
 }
 
 // Check proves that a stack which already names keyprint is guarded.
