@@ -33,7 +33,7 @@ func Pamtester(service, user string) Cmd {
 }
 
 // Seed enforces a user at once, as if these typings had been enrolled, and returns
-// the recovery codes. For a terminal that gives no releases, see [Presses].
+// the recovery codes.
 func (s *System) Seed(user, password string, typings []scorer.Typing) (codes []string) {
 	s.t.Helper()
 	account := s.User(user)
@@ -43,17 +43,6 @@ func (s *System) Seed(user, password string, typings []scorer.Typing) (codes []s
 		return err
 	}))
 	return codes
-}
-
-// Presses returns the typings without their release times.
-func Presses(typings []scorer.Typing) []scorer.Typing {
-	presses := make([]scorer.Typing, len(typings))
-	for i, typing := range typings {
-		for _, key := range typing {
-			presses[i] = append(presses[i], scorer.Key{Interval: key.Interval, Hold: scorer.Unknown})
-		}
-	}
-	return presses
 }
 
 // Enroll runs `keyprint enroll` on a new terminal. See [Terminal.Enroll].

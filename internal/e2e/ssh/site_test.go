@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"keyprint/internal/dataset"
 	"keyprint/internal/dataset/datatest"
 	"keyprint/internal/rig"
 	"keyprint/scorer"
@@ -33,8 +34,8 @@ type subject struct {
 func loadSubject(t *testing.T) (owner subject) {
 	t.Helper()
 	const chosen, practised, samples = 48, 300, 20 // a quick typist on a late day keeps the tests short
-	for i, s := range datatest.ForTest(t, "cmu.csv") {
-		switch typings := rig.Presses(s.Typings[practised:]); {
+	for i, s := range dataset.PressOnly(datatest.ForTest(t, "cmu.csv")) {
+		switch typings := s.Typings[practised:]; {
 		case i == chosen:
 			owner.enrolment, owner.typings = typings[:samples], typings[samples:]
 		case length(typings[0]) < 3*time.Second:
