@@ -3,6 +3,7 @@
 
 #include <pwd.h>
 #include <security/pam_modules.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 #include <termios.h>
@@ -11,6 +12,8 @@
 #define KEYPRINT_WORKER "/usr/local/libexec/keyprint/keyprint-worker"
 #endif
 #define KEYPRINT_STORE "/var/lib/keyprint"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The wire's limits, as in pam/wire.go. */
 #define MAX_MESSAGE 8192
@@ -30,7 +33,7 @@ struct user {
 
 int find_user(pam_handle_t *pamh, struct user *user);
 
-/* worker.c: the worker process and the terminal that it borrows. */
+/* worker.c, terminal.c: the worker process, and the terminal that it borrows. */
 
 struct worker {
 	pid_t pid;    /* 0 if none is running */
@@ -40,11 +43,14 @@ struct worker {
 	bool controlling; /* that terminal is the host's controlling one */
 	struct termios modes;
 	char undo[64];
+	int signals;   /* while prompting: readable once the host is told to end, or -1 */
+	sigset_t mask; /* the host's own */
 };
 
 bool start_worker(pam_handle_t *pamh, struct worker *w);
 void stop_worker(struct worker *w);
 bool guard_terminal(struct worker *w, const char *path, const char *undo);
+void restore_terminal(const struct worker *w);
 void release_terminal(struct worker *w);
 
 /* relay.c: one PAM line's exchange with the worker. */

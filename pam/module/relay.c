@@ -14,14 +14,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MAX_FIELDS 3
 /* A live worker speaks every second. */
 #define BEAT_MS 1000
 #define STALL_MS (8 * BEAT_MS)
 
 /* What can come of a message, besides a PAM result. */
-enum { CARRY_ON = -1, CRASHED = -2, STALLED = -3, GARBLED = -4 };
+enum { CARRY_ON = -1, CRASHED = -2, STALLED = -3, GARBLED = -4, INTERRUPTED = -5 };
 
 /* Sends fields, all cut at MAX_ITEM but the last, which may be a secret. */
 static bool send_fields(const struct worker *w, const char *const *fields, size_t count)
@@ -82,12 +81,17 @@ static long long now_ms(void)
 /* Returns the next message's size, or a fault. */
 static ssize_t receive(const struct worker *w, char *message)
 {
-	struct pollfd socket = {.fd = w->socket, .events = POLLIN};
+	struct pollfd watched[] = {
+		{.fd = w->socket, .events = POLLIN},
+		{.fd = w->terminal >= 0 ? w->signals : -1, .events = POLLIN},
+	};
 
 	for (long long silent = 0; silent < STALL_MS;) {
 		long long start = now_ms(), waited;
-		int ready = poll(&socket, 1, BEAT_MS);
+		int ready = poll(watched, COUNT(watched), BEAT_MS);
 
+		if (ready > 0 && watched[1].revents != 0)
+			return INTERRUPTED;
 		if (ready > 0) {
 			ssize_t size = recv(w->socket, message, MAX_MESSAGE, MSG_TRUNC | MSG_DONTWAIT);
 
@@ -203,6 +207,8 @@ int call_worker(pam_handle_t *pamh, struct worker *w, const char *line, const st
 	if (result >= 0)
 		return result;
 	stop_worker(w);
+	if (result == INTERRUPTED)
+		return PAM_CONV_ERR;
 	pam_syslog(pamh, LOG_ERR, "verdict=error reason=worker-%s uid=%u cure=\"run keyprint doctor\"",
 		   result == CRASHED ? "crashed" : result == STALLED ? "stalled" : "garbled",
 		   (unsigned)user->pw->pw_uid);

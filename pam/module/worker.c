@@ -1,4 +1,4 @@
-/* Starts and stops the worker, and cleans up the terminal after a dead one. */
+/* Starts and stops the worker. */
 #define _GNU_SOURCE 1 /* for closefrom in posix_spawn */
 #include "keyprint.h"
 
@@ -7,7 +7,6 @@
 #include <security/pam_ext.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -78,21 +77,6 @@ bool start_worker(pam_handle_t *pamh, struct worker *w)
 	return err == 0;
 }
 
-/* Even from the background, which would otherwise stop the host. */
-static void restore_terminal(const struct worker *w)
-{
-	sigset_t ttou, before;
-
-	sigemptyset(&ttou);
-	sigaddset(&ttou, SIGTTOU);
-	pthread_sigmask(SIG_BLOCK, &ttou, &before);
-	/* Half a password must not reach the shell. */
-	tcflush(w->terminal, TCIFLUSH);
-	tcsetattr(w->terminal, TCSANOW, &w->modes);
-	dprintf(w->terminal, "%s\n", w->undo);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 /* Killing is safe at any moment, since the store's writes are atomic. */
 void stop_worker(struct worker *w)
 {
@@ -109,22 +93,4 @@ void stop_worker(struct worker *w)
 	release_terminal(w);
 	close(w->socket);
 	w->pid = 0;
-}
-
-bool guard_terminal(struct worker *w, const char *path, const char *undo)
-{
-	release_terminal(w);
-	snprintf(w->undo, sizeof(w->undo), "%s", undo);
-	w->terminal = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-	if (w->terminal >= 0 && tcgetattr(w->terminal, &w->modes) != 0)
-		release_terminal(w);
-	w->controlling = w->terminal >= 0 && tcgetpgrp(w->terminal) >= 0;
-	return w->terminal >= 0;
-}
-
-void release_terminal(struct worker *w)
-{
-	if (w->terminal >= 0)
-		close(w->terminal);
-	w->terminal = -1;
 }

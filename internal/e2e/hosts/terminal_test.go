@@ -3,6 +3,7 @@ package hosts
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"keyprint/internal/rig"
@@ -103,6 +104,22 @@ func TestCtrlCAtLogin(t *testing.T) {
 		term.Send("tul" + rig.CtrlC)
 		if term.Next(admitted, "login: ") == 0 || !term.Echoes() {
 			t.Error("Ctrl-C let the user in, or left echo off")
+		}
+		m.wantNoWorker()
+		m.wantVerdicts()
+	})
+}
+
+func TestASignalFromElsewhereEndsThePrompt(t *testing.T) {
+	onEach(t, []host{su, sudo}, func(t *testing.T, m *machine, h host) {
+		m.guard()
+		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
+			term := m.ask(h, "alice")
+			term.Process.Signal(signal)
+			if term.Wait() == 0 {
+				t.Errorf("%v let the caller in", signal)
+			}
+			term.CheckRestored()
 		}
 		m.wantNoWorker()
 		m.wantVerdicts()

@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -63,6 +64,7 @@ WRAP(int, posix_spawn, ENOMEM,
      (pid_t *pid, const char *path, const plan *p, const posix_spawnattr_t *attr, char **argv, char **env),
      pid, path, p, attr, argv, env)
 WRAP(int, kill, -1, (pid_t pid, int number), pid, number)
+WRAP(int, signalfd, -1, (int fd, const sigset_t *set, int flags), fd, set, flags)
 WRAP(pid_t, waitpid, -1, (pid_t pid, int *status, int flags), pid, status, flags)
 
 WRAP(int, isatty, 0, (int fd), fd)
