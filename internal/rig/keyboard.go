@@ -5,6 +5,7 @@ package rig
 #include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,9 +14,21 @@ struct stroke {
 	int length, release;
 };
 
+// stalled reports a stroke that is late, or a reader that has yet to take the
+// one before. Either would blur the rhythm.
+static int stalled(int far, struct timespec due, int64_t gap) {
+	const int64_t slack = 20000000;
+	struct timespec now;
+	int unread = 0;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	ioctl(far, FIONREAD, &unread);
+	return (now.tv_sec - due.tv_sec) * 1000000000 + now.tv_nsec - due.tv_nsec > slack || (unread && gap > slack);
+}
+
 // play is in C because a goroutine that wakes on time may still wait for Go's
 // scheduler. A release is dropped if the program has left kitty mode by then.
-static int play(int fd, const struct stroke *strokes, int n, const char *bytes, int32_t *kitty) {
+// Given the terminal's far end, it gives up with ETIME if a press stalls.
+static int play(int fd, int far, const struct stroke *strokes, int n, const char *bytes, int32_t *kitty) {
 	struct sched_param usual, urgent = {.sched_priority = 10};
 	int policy, err = 0;
 	pthread_getschedparam(pthread_self(), &policy, &usual);
@@ -31,7 +44,9 @@ static int play(int fd, const struct stroke *strokes, int n, const char *bytes, 
 		}
 		if (strokes[i].release && !__atomic_load_n(kitty, __ATOMIC_SEQ_CST))
 			continue;
-		if (write(fd, bytes, strokes[i].length) < 0)
+		if (far >= 0 && i > 0 && !strokes[i].release && stalled(far, due, strokes[i].at - strokes[i - 1].at))
+			err = ETIME;
+		else if (write(fd, bytes, strokes[i].length) < 0)
 			err = errno;
 	}
 	pthread_setschedparam(pthread_self(), policy, &usual);
@@ -65,6 +80,9 @@ const (
 	usualInterval = 150 * time.Millisecond
 	usualHold     = 80 * time.Millisecond
 )
+
+// retypings is how often Type starts again before it types on regardless.
+const retypings = 5
 
 // Stroke is input that arrives in one piece.
 type Stroke struct {
@@ -109,6 +127,15 @@ func (t *Terminal) Type(password string, typing scorer.Typing) {
 			strokes = append(strokes, Stroke{At: at + known(key.Hold, usualHold), Bytes: release, release: true})
 		}
 	}
+	// A typist whom the machine held up erases the line and starts again.
+	for range retypings {
+		if t.play(strokes, int(t.far.Fd())) {
+			return
+		}
+		t.sys.t.Logf("rig: the machine stalled during a typing, which starts again")
+		t.Send(CtrlU)
+		time.Sleep(usualInterval)
+	}
 	t.Play(strokes)
 }
 
@@ -121,6 +148,11 @@ func known(d, otherwise time.Duration) time.Duration {
 
 // Play sends each stroke at its time, at real-time priority.
 func (t *Terminal) Play(strokes []Stroke) {
+	t.sys.t.Helper()
+	t.play(strokes, -1)
+}
+
+func (t *Terminal) play(strokes []Stroke, far int) (finished bool) {
 	t.sys.t.Helper()
 	var bytes []byte
 	var plan []C.struct_stroke
@@ -135,9 +167,11 @@ func (t *Terminal) Play(strokes []Stroke) {
 	flags := (*C.int32_t)(t.kitty.flags)
 	t.control(func(fd int) error {
 		text := (*C.char)(unsafe.Pointer(unsafe.SliceData(bytes)))
-		if errno := C.play(C.int(fd), unsafe.SliceData(plan), C.int(len(plan)), text, flags); errno != 0 {
-			return syscall.Errno(errno)
+		errno := syscall.Errno(C.play(C.int(fd), C.int(far), unsafe.SliceData(plan), C.int(len(plan)), text, flags))
+		if finished = errno == 0; finished || errno == syscall.ETIME {
+			return nil
 		}
-		return nil
+		return errno
 	})
+	return finished
 }

@@ -23,6 +23,7 @@ type Terminal struct {
 
 	sys    *System
 	master *os.File
+	far    *os.File
 	output *stream
 	seen   int // how much of Text the waits have consumed
 	found  unix.Termios
@@ -63,9 +64,8 @@ func (s *System) Terminal() *Terminal {
 	t.control(func(fd int) error { return unix.IoctlSetTermios(fd, unix.TCSETS, &t.found) })
 
 	// While the far end is open, the terminal outlives each command on it.
-	var far *os.File
 	check(s.t, s.Do(func() (err error) {
-		far, err = os.OpenFile(t.Path, os.O_RDWR|syscall.O_NOCTTY, 0)
+		t.far, err = os.OpenFile(t.Path, os.O_RDWR|syscall.O_NOCTTY, 0)
 		return err
 	}))
 	s.t.Cleanup(func() {
@@ -73,7 +73,7 @@ func (s *System) Terminal() *Terminal {
 			s.t.Logf("%s showed:\n%s", t.Path, t.Text())
 		}
 		t.HangUp()
-		far.Close()
+		t.far.Close()
 	})
 	return t
 }

@@ -62,10 +62,22 @@ func (g *guest) finishProbe(t *testing.T, motions []motion) capture.Entry {
 	return entry
 }
 
+// stalls is how often a typing is repeated that had no rhythm: keys pile up
+// like a paste when a busy machine leaves the guest standing.
+const stalls = 3
+
+func (g *guest) capture(t *testing.T, motions []motion) (entry capture.Entry) {
+	t.Helper()
+	for i := 0; entry.Typing == nil && i <= stalls; i++ {
+		g.startProbe(t)
+		entry = g.finishProbe(t, motions)
+	}
+	return entry
+}
+
 func (g *guest) probe(t *testing.T, password string, typed []tap) []time.Duration {
 	t.Helper()
-	g.startProbe(t)
-	return holdErrors(t, g.finishProbe(t, motionsOf(typed)), password, typed)
+	return holdErrors(t, g.capture(t, motionsOf(typed)), password, typed)
 }
 
 // lastTypings are practised, and so quick to replay and full of overlapping keys.
@@ -118,7 +130,7 @@ func (g *guest) testLogin(t *testing.T) {
 	}
 	slices.SortFunc(others, byScore)
 
-	logIn := func(typing scorer.Typing) {
+	try := func(typing scorer.Typing) {
 		t.Helper()
 		g.launch(t, "tty1", "agetty --noissue tty1 linux")
 		awaitNew("login:")
@@ -129,6 +141,14 @@ func (g *guest) testLogin(t *testing.T) {
 		g.play(t, []motion{{key: enter}})
 		g.play(t, motionsOf(taps(cmuPassword+"\r", typing)))
 		awaitNew("$", "login:", "code:")
+	}
+	logIn := func(typing scorer.Typing) {
+		t.Helper()
+		try(typing)
+		for i := 0; strings.Contains(shown, "could not time") && i < stalls; i++ {
+			g.sh(t, "kill -KILL $!; wait")
+			try(typing)
+		}
 	}
 	logIn(slices.MinFunc(own[used:], byScore))
 	if !strings.Contains(shown, "alice@") {
@@ -159,8 +179,7 @@ func (g *guest) testAutorepeat(t *testing.T) {
 	typed[1].timing.Hold, typed[2].timing.Interval = 1200*ms, 1300*ms
 	// A PS/2 keyboard repeats a key by pressing it again, after kbdrate's delay.
 	repeats := []motion{{at: 1300 * ms, key: us('b'), down: true}, {at: 1400 * ms, key: us('b'), down: true}}
-	g.startProbe(t)
-	entry := g.finishProbe(t, inOrder(append(motionsOf(typed), repeats...)))
+	entry := g.capture(t, inOrder(append(motionsOf(typed), repeats...)))
 	if len(entry.Typing) != 6 || entry.Typing[2].Hold != scorer.Unknown || entry.Typing[3].Hold != scorer.Unknown {
 		t.Fatalf("captured %q with %v", entry.Password, entry.Typing)
 	}

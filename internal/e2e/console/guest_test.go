@@ -58,7 +58,7 @@ func boot(t *testing.T, s *rig.System) *guest {
 	defer theirs.Close()
 	t.Cleanup(func() { g.qmp.Close() })
 
-	qemu := urgent(t, nil, "qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nodefaults", "-no-reboot", "-display", "none",
+	qemu := urgent(t, nil, "qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-mem-prealloc", "-nodefaults", "-no-reboot", "-display", "none",
 		"-kernel", filepath.Join(rig.Root(t, rig.Bookworm, guestPackages), "vmlinuz"), "-initrd", dir+"/initrd",
 		"-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check tsc=reliable cryptomgr.notests",
 		"-serial", "stdio", "-serial", "file:"+g.serialLog,
