@@ -38,11 +38,9 @@ type Challenge struct{ nonce string }
 // NewChallenge returns a challenge with a fresh nonce.
 func NewChallenge() Challenge { return Challenge{nonce: rand.Text()[:nonceLen]} }
 
-// Prompt is the hidden prompt that asks for the password and its timings.
-func (c Challenge) Prompt() string { return c.PromptFor("Password") }
-
-// PromptFor is Prompt with another label, such as "Password (2 of 6)".
-func (c Challenge) PromptFor(label string) string {
+// Prompt is the hidden prompt that asks for a password and its timings, under a
+// label such as "Password".
+func (c Challenge) Prompt(label string) string {
 	return label + " [" + sshVersion + " " + c.nonce + "]: "
 }
 
@@ -69,7 +67,7 @@ func (c Challenge) Parse(answer []byte) Entry {
 	return Entry{Password: password, Typing: typing}
 }
 
-// FindChallenge is the client's side of PromptFor. If the prompt, as ssh passes
+// FindChallenge is the client's side of Prompt. If the prompt, as ssh passes
 // it on, asks for timings, it returns the challenge and the prompt to show.
 func FindChallenge(prompt string) (c Challenge, shown string, ok bool) {
 	at := challengeTag.FindStringSubmatchIndex(prompt)

@@ -24,7 +24,7 @@ func steadyEntry(password string) Entry {
 
 func TestChallengeReachesTheClient(t *testing.T) {
 	c := NewChallenge()
-	found, shown, ok := FindChallenge("(alice@host) Welcome\n" + c.PromptFor("Password (2 of 6)"))
+	found, shown, ok := FindChallenge("(alice@host) Welcome\n" + c.Prompt("Password (2 of 6)"))
 	if !ok || found != c || shown != "(alice@host) Welcome\nPassword (2 of 6): " {
 		t.Errorf("found %v, %q, %v", found, shown, ok)
 	}
@@ -34,9 +34,9 @@ func TestChallengeReachesTheClient(t *testing.T) {
 	for _, prompt := range []string{
 		"alice@host's password: ",
 		"(alice@host) Password: ",
-		"(alice@host) " + c.Prompt() + "\nRecovery code: ",
-		strings.Replace(c.Prompt(), "keyprint1", "keyprint2", 1),
-		Notice(c.Prompt()),
+		"(alice@host) " + c.Prompt("Password") + "\nRecovery code: ",
+		strings.Replace(c.Prompt("Password"), "keyprint1", "keyprint2", 1),
+		Notice(c.Prompt("Password")),
 	} {
 		if _, shown, ok := FindChallenge(prompt); ok || shown != prompt {
 			t.Errorf("%q was taken for a challenge", prompt)

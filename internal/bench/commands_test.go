@@ -49,7 +49,7 @@ func BenchmarkScoreLearnRecalibrate(b *testing.B) {
 			m.Quality()
 			_, err := m.MarshalBinary()
 			must(b, err)
-		}), fmt.Sprintf("%d-keys-ms", keys))
+		}), fmt.Sprintf("%d-characters-ms", keys))
 	}
 }
 

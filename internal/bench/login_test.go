@@ -13,7 +13,7 @@ import (
 	"keyprint/scorer"
 )
 
-const loginRuns = 31
+const loginRuns = 21
 
 // way is one kind of try, timed from Enter to the text that ends it.
 type way struct {

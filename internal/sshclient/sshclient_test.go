@@ -15,7 +15,7 @@ import (
 
 func TestPromptsAreToldFromArguments(t *testing.T) {
 	for _, prompt := range []string{
-		"(alice@host) " + capture.NewChallenge().Prompt(),
+		"(alice@host) " + capture.NewChallenge().Prompt("Password"),
 		"(alice@host) -oProxyCommand=x@y",
 		"alice@host's password: ",
 		"Enter passphrase for key '/home/a@b/.ssh/id_ed25519': ",

@@ -48,7 +48,7 @@ func ReadExport(in io.Reader) (Export, error) {
 	case len(text) > maxProfile:
 		return e, errors.New("is larger than the limit of 1 MiB")
 	case json.Unmarshal(text, &e) != nil || e.Format < 1:
-		return e, errors.New("is not the whole output of 'keyprint export'")
+		return e, errors.New(`is not the whole output of "keyprint export"`)
 	case e.Format > Format:
 		return e, errNewer
 	case e.Digest != e.digest() || len(e.Salt) != saltSize || !modelSize(int64(len(e.Model))):

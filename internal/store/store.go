@@ -182,7 +182,7 @@ func (s Store) create(owner Owner, replace bool, fill func(*Profile) error) erro
 	if !replace {
 		err = os.Rename(draft, entry)
 	} else if err = unix.Renameat2(unix.AT_FDCWD, draft, unix.AT_FDCWD, entry, unix.RENAME_EXCHANGE); err != nil {
-		err = fmt.Errorf("replacing %s: %w; run 'keyprint remove' first", entry, err)
+		err = fmt.Errorf(`replacing %s: %w; run "keyprint remove" first`, entry, err)
 	}
 	if err != nil {
 		return err

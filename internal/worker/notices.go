@@ -48,7 +48,7 @@ func alarmNotice(alarms []decision.Sighting) string {
 
 func fewCodesNotice(user string, left int) string {
 	return fmt.Sprintf("keyprint: recovery codes left: %d. An administrator can renew them with\n"+
-		"'keyprint recovery %s'.", left, printable(user))
+		`"keyprint recovery %s".`, left, printable(user))
 }
 
 func passwordChangeNotice(user string, codesLeft int) string {

@@ -78,7 +78,7 @@ type remote struct {
 
 func (r *remote) password(label string) (capture.Entry, error) {
 	challenge := capture.NewChallenge()
-	answer, err := r.link.Ask(challenge.PromptFor(cmp.Or(label, "Password")))
+	answer, err := r.link.Ask(challenge.Prompt(cmp.Or(label, "Password")))
 	entry := challenge.Parse(answer)
 	r.timed = r.timed || entry.Typing != nil
 	return entry, err
