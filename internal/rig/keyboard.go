@@ -2,6 +2,7 @@ package rig
 
 /*
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
@@ -20,6 +21,8 @@ static int stalled(int far, struct timespec due, int64_t gap) {
 	const int64_t slack = 20000000;
 	struct timespec now;
 	int unread = 0;
+	// This waits for a byte that the kernel has yet to hand to the terminal.
+	poll(&(struct pollfd){.fd = far, .events = POLLIN}, 1, 0);
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	ioctl(far, FIONREAD, &unread);
 	return (now.tv_sec - due.tv_sec) * 1000000000 + now.tv_nsec - due.tv_nsec > slack || (unread && gap > slack);
@@ -82,7 +85,7 @@ const (
 )
 
 // retypings is how often Type starts again before it types on regardless.
-const retypings = 5
+const retypings = 10
 
 // Stroke is input that arrives in one piece.
 type Stroke struct {

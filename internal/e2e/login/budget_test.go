@@ -128,9 +128,11 @@ func TestACodeCanBePiped(t *testing.T) {
 func TestParallelImpostorsShareOneBudget(t *testing.T) {
 	const impostors = 50
 	d := newDesk(t)
+	// So many at full priority would hold up the keys of other tests.
+	meek := rig.Command("nice", "-n", "19", "setpriv", "--bounding-set", "-sys_nice", "pamtester", service, "alice", "authenticate")
 	terminals := make([]*rig.Terminal, impostors)
 	for i := range terminals {
-		terminals[i] = d.Spawn(rig.Pamtester(service, "alice"))
+		terminals[i] = d.Spawn(meek)
 		terminals[i].Expect("Password: ")
 	}
 	typing := d.owner.Impostor()
