@@ -96,7 +96,7 @@ func (s *session) issueCodes(why string, change func(*store.Profile)) bool {
 	stored := s.update(func(p *store.Profile) {
 		p.Codes = p.Codes.With(codes)
 		change(p)
-	}) && !s.cramped
+	})
 	if !stored {
 		_ = s.person.tell("keyprint could not store those codes, so do not rely on them.")
 	}
@@ -122,7 +122,7 @@ func (s *session) relearn() {
 			_ = s.person.tell("That was not the same password.")
 		case entry.Typing == nil:
 			_ = s.person.tell("That could not be timed. Type it in one go, without pasting.")
-		case !s.update(func(p *store.Profile) { p.Account = p.Learn([]scorer.Typing{entry.Typing}, clock.Now()) }) || s.cramped:
+		case !s.update(func(p *store.Profile) { p.Account = p.Learn([]scorer.Typing{entry.Typing}, clock.Now()) }):
 			_ = s.person.tell(relearnStoppedNotice)
 			return
 		case s.record.Model.Ready():

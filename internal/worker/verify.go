@@ -124,7 +124,7 @@ func (s *session) open() (p *store.Profile, unsealed, err error) {
 func (s *session) owner() store.Owner { return store.NewOwner(s.call.UID, s.call.User, s.call.Home) }
 
 // update changes the profile as it stands now: no lock is held across a prompt.
-// It reports whether the change was stored.
+// It reports whether the store took the change whole.
 func (s *session) update(change func(*store.Profile)) bool {
 	p, _, err := s.open()
 	if err != nil {
@@ -134,7 +134,8 @@ func (s *session) update(change func(*store.Profile)) bool {
 	defer p.Close()
 	change(p)
 	s.record = p.Record
-	return s.keep(p)
+	s.keep(p)
+	return !s.cramped
 }
 
 // keep reports whether the record, at least, was stored.
