@@ -50,7 +50,8 @@ func (a Account) taught(login []scorer.Typing, t Try) scorer.Model {
 
 // judge scores a try against a model and the refusals that count against it.
 func (a Account) judge(model scorer.Model, t Try, refused []scorer.Typing, p Policy) scorer.Judgement {
-	return a.keyed(model).Judge(t.Typing, refused, p.Strictness)
+	model = a.keyed(model)
+	return model.Judge(t.Typing, model.Misses(refused...), p.Strictness)
 }
 
 // pruned returns the model without the typings that were probably a stranger's.

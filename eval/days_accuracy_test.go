@@ -174,7 +174,7 @@ func TestAStrangerInPassiveLearningGainsLittle(t *testing.T) {
 
 func opens(m scorer.Model, typings []scorer.Typing) bool {
 	for i, typing := range typings[:Tries] {
-		if m.Judge(typing, typings[:i], 0).Pass {
+		if m.Judge(typing, m.Misses(typings[:i]...), 0).Pass {
 			return true
 		}
 	}

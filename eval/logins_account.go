@@ -85,9 +85,9 @@ func (a loginAccount) margins() func(scorer.Typing) float64 {
 		return func(t scorer.Typing) float64 { return float64(2*a.attack([]scorer.Typing{t}) - 1) }
 	}
 	secrets := a.Account.Secrets()
-	var refused []scorer.Typing
+	var refused []float64
 	for _, r := range secrets.Refused {
-		refused = append(refused, r.Typing)
+		refused = append(refused, secrets.Model.Misses(r.Typing)...)
 	}
 	return func(t scorer.Typing) float64 {
 		j := secrets.Model.Judge(t, refused, a.policy.Strictness)

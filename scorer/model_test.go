@@ -15,8 +15,8 @@ var signals = []Signal{Full, Press}
 
 // checkSane holds for every model and typing.
 func checkSane(t rapid.TB, m Model, typing Typing, refused []Typing) {
-	j, q := m.Judge(typing, refused, 0), m.Quality()
-	if math.IsNaN(j.Score) || math.IsInf(j.Score, 0) || math.IsNaN(j.Threshold) {
+	j, q := m.Judge(typing, m.Misses(refused...), 0), m.Quality()
+	if math.IsNaN(j.Score) || math.IsInf(j.Score, 0) || math.IsNaN(j.Threshold) || !(j.Miss <= WorstMiss) {
 		t.Fatalf("judgement %+v", j)
 	}
 	if j.Pass && (j.Score > j.Threshold || !m.Ready() || !typing.Usable() || len(typing) != len(m.typings[0])) {
@@ -42,11 +42,11 @@ func TestProperties(t *testing.T) {
 		checkSane(rt, m, nil, refused)
 
 		for n := range refused {
-			if fewer, more := m.Judge(typing, refused[:n], 0), m.Judge(typing, refused[:n+1], 0); more.Threshold > fewer.Threshold || more.Score != fewer.Score {
+			if fewer, more := m.Judge(typing, m.Misses(refused[:n]...), 0), m.Judge(typing, m.Misses(refused[:n+1]...), 0); more.Threshold > fewer.Threshold || more.Score != fewer.Score {
 				rt.Fatalf("one more refusal turned %+v into %+v", fewer, more)
 			}
 		}
-		if m.Judge(typing, refused, 1).Pass && !m.Judge(typing, refused, 0).Pass {
+		if m.Judge(typing, m.Misses(refused...), 1).Pass && !m.Judge(typing, m.Misses(refused...), 0).Pass {
 			rt.Fatal("strict passed what the default refused")
 		}
 
@@ -56,7 +56,7 @@ func TestProperties(t *testing.T) {
 			rt.Fatal("learning changed the old model or lost typings")
 		}
 		var loaded Model
-		if err := loaded.UnmarshalBinary(encoded(t, learned)); err != nil || loaded.For(string(m.chars)).Judge(typing, refused, 0) != learned.Judge(typing, refused, 0) {
+		if err := loaded.UnmarshalBinary(encoded(t, learned)); err != nil || loaded.For(string(m.chars)).Judge(typing, m.Misses(refused...), 0) != learned.Judge(typing, m.Misses(refused...), 0) {
 			rt.Fatalf("the saved model judges differently (%v)", err)
 		}
 	})
@@ -76,7 +76,7 @@ func TestOwnerPassesAndOppositeFailsWhateverTheSignals(t *testing.T) {
 					if size == MinTypings { // too few to vouch for the owner beyond the default budget
 						thief = thief[:DefaultBudget-1]
 					}
-					if j := m.Judge(as(typed, p.usual)[0], thief, 0); !j.Pass {
+					if j := m.Judge(as(typed, p.usual)[0], m.Misses(thief...), 0); !j.Pass {
 						t.Errorf("seed %d, %d %s typings, %s: the owner fails after a thief: %+v", seed, size, enrolled, typed, j)
 					}
 				}
@@ -85,12 +85,9 @@ func TestOwnerPassesAndOppositeFailsWhateverTheSignals(t *testing.T) {
 	}
 }
 
-func TestAMetronomePassesWithAFewMillisecondsOfNoise(t *testing.T) {
+func TestAReplayedEnrolmentPassesWithAFewMillisecondsOfNoise(t *testing.T) {
 	for seed := range uint64(30) {
 		p := newTypist(seed, 11)
-		if seed < 3 { // and no pattern at all
-			p.usual = slices.Repeat(Typing{{time.Duration(60+140*seed) * ms, 80 * ms}}, 11)
-		}
 		noisy := changed(p.usual, func(d time.Duration) time.Duration { return d + time.Duration(p.rand.IntN(11)-5)*ms })
 		for _, s := range signals {
 			for _, size := range []int{MinTypings, 20, capacity} {
@@ -191,7 +188,7 @@ func TestARefusalCountsForMoreTheFurtherItMissed(t *testing.T) {
 		share += 0.01
 	}
 	narrow, unlike := towardThief(share), newTypist(2, 11).usual.PressOnly()
-	near, far := m.Judge(narrow, []Typing{towardThief(share + 0.03)}, 0), m.Judge(narrow, []Typing{unlike}, 0)
+	near, far := m.Judge(narrow, m.Misses(towardThief(share+0.03)), 0), m.Judge(narrow, m.Misses(unlike), 0)
 	if far.Pass || far.Threshold >= near.Threshold {
 		t.Errorf("a narrow pass after a near miss: %+v; after a far one: %+v", near, far)
 	}

@@ -47,7 +47,7 @@ const hiddenCost = 3.0
 func (f *fit) score(t Typing) float64 {
 	x := f.complete(t)
 	score := f.weigh(f.termsOf(x, f.centre, unstored)) + hiddenCost*f.hiddenShare(t)
-	if f.Room > 0 && (f.flat(x) || f.grosslyOff(x, interval) || f.signal == Full && f.grosslyOff(x, hold)) {
+	if f.Room > 0 && (f.grosslyOff(x, interval) || f.signal == Full && f.grosslyOff(x, hold)) {
 		return max(score, f.threshold+2*notch)
 	}
 	return score
@@ -70,21 +70,6 @@ func (f *fit) grosslyOff(x vector, kind int) bool {
 		}
 	}
 	return off > 1 && 3*off >= all
-}
-
-// flat reports whether x has next to no pattern where the owner has one. Fingers
-// are never so even, and a metronome is the first script that anyone tries.
-func (f *fit) flat(x vector) bool {
-	// These are mean changes from one interval to the next, as logarithms.
-	const leastPattern, mostFlat = 0.15, 0.05
-	pattern := func(x vector) (mean float64) {
-		intervals := f.of(x, interval)
-		for i, w := range f.of(f.even, intervalRatio)[1:] {
-			mean += w * math.Abs(f.pauses.restore(intervals[i+1])-f.pauses.restore(intervals[i]))
-		}
-		return mean
-	}
-	return pattern(x) < mostFlat && pattern(f.centre) > leastPattern
 }
 
 func (f *fit) weigh(t terms) float64 {

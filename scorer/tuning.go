@@ -18,7 +18,7 @@ type Rule struct {
 	// Room is the most that the threshold lies above the scores of the owner's own
 	// typings. It guards against typists whom the fit has not seen: people who share
 	// a keyboard can all look rare, and alike. It is 0 while the rest is being
-	// fitted, which turns off this bound and the vetoes on gross misses and flat typings.
+	// fitted, which turns off this bound and the veto on gross misses.
 	Room float64
 	// Ordinary and Worst weigh a model's Prospects into the log-odds that a
 	// practised thief, or the worst of thieves, breaks in.

@@ -82,7 +82,7 @@ func (s *stage) lessons(tuning *scorer.Tuning, signal scorer.Signal, rng *rand.R
 }
 
 func margin(model scorer.Model, t scorer.Typing, refused []scorer.Typing) float64 {
-	j := model.Judge(t, refused, 0)
+	j := model.Judge(t, model.Misses(refused...), 0)
 	return j.Threshold - j.Score
 }
 

@@ -204,7 +204,7 @@ func (s *stage) live(tuning *scorer.Tuning) (moments []moment) {
 // passesAt returns the try that passes, counted from 1, or 0 if none does.
 func passesAt(model scorer.Model, tries []scorer.Typing) int {
 	for i, t := range tries {
-		if model.Judge(t, tries[:i], 0).Pass {
+		if model.Judge(t, model.Misses(tries[:i]...), 0).Pass {
 			return i + 1
 		}
 	}

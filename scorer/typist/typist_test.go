@@ -37,7 +37,7 @@ func TestUsualAlwaysPassesAndImpostorNever(t *testing.T) {
 				if j := m.Judge(thief, nil, -1); j.Pass {
 					t.Errorf("seed %d, %d %s typings: Impostor passes: %+v", seed, size, signal, j)
 				}
-				if j := m.Judge(sent(p.Usual()), []scorer.Typing{thief, thief}, 0); !j.Pass {
+				if j := m.Judge(sent(p.Usual()), m.Misses(thief, thief), 0); !j.Pass {
 					t.Errorf("seed %d, %d %s typings: Usual fails after two refusals: %+v", seed, size, signal, j)
 				}
 				if q := m.Quality(); size == 20 && q.ExpectedError > scorer.GoodEnough {
