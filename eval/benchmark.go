@@ -40,13 +40,17 @@ type BenchmarkSubject struct {
 	Sample Scores `json:"-"`
 }
 
+// InBenchmark reports whether a subject has enough typings to take part in the benchmark.
+func InBenchmark(s dataset.Subject) bool { return len(s.Typings) >= benchmarkTypings }
+
 // Benchmark runs the protocol of Killourhy and Maxion. Each subject's first half
 // trains a detector, which scores the second half and every other subject's
 // first typings.
 func Benchmark(subjects []dataset.Subject, train Trainer, progress Progress) (BenchmarkResult, error) {
-	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s dataset.Subject) bool { return len(s.Typings) < benchmarkTypings })
+	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s dataset.Subject) bool { return !InBenchmark(s) })
 	if len(subjects) < 2 {
-		return BenchmarkResult{}, fmt.Errorf("the benchmark needs two subjects with %d or more typings each, and the file has %d: add typings",
+		return BenchmarkResult{}, fmt.Errorf(
+			"the benchmark needs two subjects with %d or more typings each, and the file has %d: add typings",
 			benchmarkTypings, len(subjects))
 	}
 	r := BenchmarkResult{Subjects: len(subjects)}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"keyprint/account"
 	"keyprint/eval/dataset"
 	"keyprint/scorer"
 )
@@ -78,6 +77,11 @@ func ScheduleOf(s dataset.Subject, before int) Schedule {
 	return plan
 }
 
+// IsOwner reports whether a subject has enough sessions to own an account in the days protocol.
+func IsOwner(s dataset.Subject) bool {
+	return len(ScheduleOf(s, scorer.OrdinaryEnrolment).Logins) >= fewestDays
+}
+
 // Days runs the days protocol on files of one password each: owners log in once
 // a day, and before each login every thief attacks a copy of the account.
 func Days(files [][]dataset.Subject, o DaysOptions) (DaysResult, error) {
@@ -85,14 +89,15 @@ func Days(files [][]dataset.Subject, o DaysOptions) (DaysResult, error) {
 	var plans []Schedule
 	for file, subjects := range files {
 		for subject, s := range subjects {
-			if plan := ScheduleOf(s, account.EnrolTypings); len(plan.Logins) >= fewestDays {
-				c.victims, plans = append(c.victims, victim{file: file, subject: subject}), append(plans, plan)
+			if IsOwner(s) {
+				c.victims = append(c.victims, victim{file: file, subject: subject})
+				plans = append(plans, ScheduleOf(s, scorer.OrdinaryEnrolment))
 			}
 		}
 	}
 	if len(plans) == 0 {
 		return DaysResult{}, fmt.Errorf("days needs a subject with %d typings and then %d more sessions of %d or more, and there is none: "+
-			"number the sittings in a sessionIndex column, or use the logins protocol", account.EnrolTypings, fewestDays, Tries)
+			"number the sittings in a sessionIndex column, or use the logins protocol", scorer.OrdinaryEnrolment, fewestDays, Tries)
 	}
 	owners := InParallel(len(plans), nil, func(i int) OwnerDays {
 		v := &c.victims[i]
@@ -106,7 +111,7 @@ func Days(files [][]dataset.Subject, o DaysOptions) (DaysResult, error) {
 
 // liveDays plays an owner's logins, and keeps the account as it stood before each.
 func (v *victim) liveDays(s dataset.Subject, plan Schedule, o DaysOptions) OwnerDays {
-	enrolment := s.Typings[plan.Enrolled-account.EnrolTypings : plan.Enrolled : plan.Enrolled]
+	enrolment := s.Typings[plan.Enrolled-scorer.OrdinaryEnrolment : plan.Enrolled : plan.Enrolled]
 	a := newLoginAccount(s.Password, enrolment, LoginOptions{Budget: Tries, Strictness: o.Strictness, Tuning: o.Tuning})
 	owner := OwnerDays{File: v.file + 1, Subject: s.Name, Expected: a.Account.Quality()}
 	var tally loginTally

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"keyprint/account"
 	"keyprint/eval/dataset"
 	"keyprint/scorer"
 )
@@ -19,7 +18,7 @@ const (
 
 // LoginOptions varies the logins protocol. The zero value is the protocol itself.
 type LoginOptions struct {
-	Enrol      int // typings to enrol on; 0 means account.EnrolTypings
+	Enrol      int // typings to enrol on; 0 means scorer.OrdinaryEnrolment
 	Budget     int // 0 means scorer.DefaultBudget
 	Strictness scorer.Strictness
 	// Fixed, if set, stands in for the product: its predicate judges each try
@@ -28,6 +27,11 @@ type LoginOptions struct {
 	// Tuning, if set, stands in for the scorer's shipped numbers.
 	Tuning   *scorer.Tuning
 	Progress Progress
+}
+
+// Admits reports whether a subject has enough typings to take part.
+func (o LoginOptions) Admits(s dataset.Subject) bool {
+	return len(s.Typings) >= loginTypings && len(s.Typings)-loginGroup >= o.Enrol
 }
 
 // LoginRates holds fractions: the first three of first tries, the rest of logins.
@@ -76,19 +80,18 @@ type loginProtocol struct {
 type loginLife struct{ start, enrolled, end int }
 
 func newLoginProtocol(subjects []dataset.Subject, o LoginOptions) (loginProtocol, error) {
-	o.Enrol, o.Budget = cmp.Or(o.Enrol, account.EnrolTypings), cmp.Or(o.Budget, scorer.DefaultBudget)
+	o.Enrol, o.Budget = cmp.Or(o.Enrol, scorer.OrdinaryEnrolment), cmp.Or(o.Budget, scorer.DefaultBudget)
 	if o.Enrol < scorer.MinTypings {
 		return loginProtocol{}, fmt.Errorf("cannot enrol on %d typings: use %d or more", o.Enrol, scorer.MinTypings)
 	}
 	if o.Budget < 1 || o.Budget > loginGroup {
 		return loginProtocol{}, fmt.Errorf("cannot run a budget of %d: use 1 to %d", o.Budget, loginGroup)
 	}
-	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s dataset.Subject) bool {
-		return len(s.Typings) < loginTypings || len(s.Typings)-loginGroup < o.Enrol
-	})
+	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s dataset.Subject) bool { return !o.Admits(s) })
 	if len(subjects) < 2 {
-		return loginProtocol{}, fmt.Errorf("logins need two subjects with %d or more typings each, %d of them after the %d of enrolment, "+
-			"and the file has %d: add typings, or use the benchmark protocol", loginTypings, loginGroup, o.Enrol, len(subjects))
+		return loginProtocol{}, fmt.Errorf("logins need two subjects with %d or more typings each, "+
+			"%d of them after the %d of enrolment, and the file has %d: add typings, or use the benchmark protocol",
+			loginTypings, loginGroup, o.Enrol, len(subjects))
 	}
 	return loginProtocol{o, subjects, func(typings int) []loginLife { return []loginLife{{0, o.Enrol, typings}} }}, nil
 }

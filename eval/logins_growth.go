@@ -13,7 +13,10 @@ const (
 	growthStride = 35
 )
 
-var growthSizes = []int{5, 8, 10, 15, 20, 30, 40, 50}
+// LargestEnrolment is the most typings that the growth protocol enrols on.
+const LargestEnrolment = 50
+
+var growthSizes = []int{5, 8, 10, 15, 20, 30, 40, LargestEnrolment}
 
 // GrowthResult is the accuracy just after an enrolment of one size.
 type GrowthResult struct {
@@ -25,7 +28,7 @@ type GrowthResult struct {
 // subject enrols afresh at several points. Enrolments of every size end at the
 // same typings, so that all sizes meet the same tests.
 func Growth(subjects []dataset.Subject, o LoginOptions) ([]GrowthResult, error) {
-	o.Enrol = growthSizes[len(growthSizes)-1]
+	o.Enrol = LargestEnrolment
 	p, err := newLoginProtocol(subjects, o)
 	if err != nil {
 		return nil, err

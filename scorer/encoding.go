@@ -128,7 +128,7 @@ func (m *Model) UnmarshalBinary(b []byte) error {
 // typings for an enrolment, and every two after that for a day's logins.
 func guessSittings(typings int) []byte {
 	opens := make([]byte, typings)
-	for i := ordinaryEnrolment; i < typings; i += 2 {
+	for i := OrdinaryEnrolment; i < typings; i += 2 {
 		opens[i] = 1
 	}
 	return opens

@@ -39,8 +39,8 @@ type fit struct {
 // longer than mostKeys.
 const ordinaryKeys, mostKeys = 10.0, 22
 
-// ordinaryEnrolment is in typings.
-const ordinaryEnrolment = 20
+// OrdinaryEnrolment is how many typings the scorer expects of an enrolment.
+const OrdinaryEnrolment = 20
 
 // newFit takes a model of at least two typings.
 func newFit(m Model, s Signal, rule *Rule, crowd *Crowd) *fit {
@@ -108,7 +108,7 @@ func (f *fit) weighRows(sittings []int) {
 		sizes[sitting]++
 	}
 	f.sittings = float64(len(sizes))
-	f.youth = min(1, ordinaryEnrolment/float64(len(f.rows))) / f.sittings
+	f.youth = min(1, OrdinaryEnrolment/float64(len(f.rows))) / f.sittings
 	f.inCentre, f.asNeighbour = make(vector, len(f.rows)), make(vector, len(f.rows))
 	for age, sitting := range sittings {
 		logWeight := math.Log(math.Exp(-float64(age)/f.Shape.CentreMemory)+f.Shape.CentreFloor) - f.Shape.SittingDiscount*math.Log(sizes[sitting])

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -13,29 +10,18 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"keyprint": main}) }
 
-func TestEval(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/eval",
-		Setup: func(env *testscript.Env) error {
-			return os.WriteFile(filepath.Join(env.WorkDir, "typists.csv"), []byte(typists("ann", "bob", "\x1b[2J<b>")), 0o600)
-		},
-	})
-}
-
-// typists returns 60 typings of six keys by each name, ten to a session, steady and far apart.
-func typists(names ...string) string {
-	rng := rand.New(rand.NewPCG(1, 1))
-	var file strings.Builder
-	file.WriteString("subject,sessionIndex,H.a,DD.a.b,H.b,DD.b.c,H.c,DD.c.d,H.d,DD.d.e,H.e,DD.e.f,H.f\n")
-	for i, name := range names {
-		for row := range 60 {
-			fmt.Fprintf(&file, "%s,%d", name, row/10)
-			for column := range 11 {
-				usual := 0.05 * float64(1+(i+column/2)%3) * float64(1+2*(column%2))
-				fmt.Fprintf(&file, ",%.4f", usual*(1+0.1*rng.Float64()))
-			}
-			file.WriteByte('\n')
+func TestEvalRunsItsOwnProgram(t *testing.T) {
+	for program, want := range map[string]string{
+		"bin/keyprint-eval":              "eval a.csv --json",
+		"libexec/keyprint/keyprint-eval": "eval a.csv --json",
+		"elsewhere/keyprint-eval":        "libexec/keyprint/keyprint-eval is missing",
+	} {
+		const script = `mkdir -p bin "$(dirname "$1")" && cp "$(command -v keyprint)" bin/ &&
+			printf '#!/bin/sh\necho "$@"\n' > "$1" && chmod +x "$1" && bin/keyprint eval a.csv --json`
+		cmd := exec.Command("sh", "-c", script, "sh", program)
+		cmd.Dir = t.TempDir()
+		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), want) {
+			t.Errorf("with %s: got %q, want %q", program, out, want)
 		}
 	}
-	return file.String()
 }

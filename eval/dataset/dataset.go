@@ -158,12 +158,15 @@ func Signal(subjects []Subject) scorer.Signal {
 
 // PressOnly returns a copy of subjects without holds, as a plain terminal would
 // have timed them.
-func PressOnly(subjects []Subject) []Subject {
+func PressOnly(subjects []Subject) []Subject { return changed(subjects, scorer.Typing.PressOnly) }
+
+// changed returns a copy of subjects in which every typing has been through change.
+func changed(subjects []Subject, change func(scorer.Typing) scorer.Typing) []Subject {
 	out := slices.Clone(subjects)
 	for i, s := range subjects {
 		out[i].Typings = make([]scorer.Typing, len(s.Typings))
 		for j, t := range s.Typings {
-			out[i].Typings[j] = t.PressOnly()
+			out[i].Typings[j] = change(t)
 		}
 	}
 	return out

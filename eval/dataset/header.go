@@ -23,6 +23,21 @@ type header struct {
 	holds                 []int // H.key, in the order of the keys
 	intervals             []int // DD.key.next
 	gaps                  []int // UD.key.next
+	twins                 []twin
+}
+
+// twin is the DD column and the UD column of one pair of keys.
+type twin struct{ interval, gap int }
+
+// findTwins pairs the columns by name. Where a password repeats a pair of keys, it takes them in order.
+func (h *header) findTwins() {
+	gaps := slices.Clone(h.gaps)
+	for _, interval := range h.intervals {
+		if i := slices.IndexFunc(gaps, func(gap int) bool { return h.keys(gap) == h.keys(interval) }); i >= 0 {
+			h.twins = append(h.twins, twin{interval, gaps[i]})
+			gaps = slices.Delete(gaps, i, i+1)
+		}
+	}
 }
 
 // findHeader skips any title, and takes the separator from the header itself.
@@ -41,6 +56,7 @@ func findHeader(in *lines) (*header, error) {
 				if err := h.check(); err != nil {
 					return nil, in.blame(err)
 				}
+				h.findTwins()
 				return h, nil
 			}
 		}
@@ -48,7 +64,8 @@ func findHeader(in *lines) (*header, error) {
 	if err := in.err(); err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("no header in lines 1 to %d: save the data as CSV text under a line such as subject,H.a,DD.a.b,UD.a.b,H.b", headerWithin)
+	return nil, fmt.Errorf("no header in lines 1 to %d: "+
+		"save the data as CSV text under a line such as subject,H.a,DD.a.b,UD.a.b,H.b", headerWithin)
 }
 
 var sessionName = regexp.MustCompile(`^session[ _-]?index$`)
@@ -97,13 +114,15 @@ func (h *header) check() error {
 		keys--
 	}
 	if keys > scorer.MaxKeys {
-		return fmt.Errorf("the password has %d keys, over the limit of %d: delete the columns of the later keys", keys, scorer.MaxKeys)
+		return fmt.Errorf("the password has %d keys, over the limit of %d: delete the columns of the later keys",
+			keys, scorer.MaxKeys)
 	}
 	if len(h.holds) == 0 {
 		return nil
 	}
 	if len(h.holds) != len(pairs)+1 {
-		return fmt.Errorf("the header has %d holds and %d intervals: give an H column for each key and an interval between each two",
+		return fmt.Errorf("the header has %d holds and %d intervals: "+
+			"give an H column for each key and an interval between each two",
 			len(h.holds), len(pairs))
 	}
 	return h.order()

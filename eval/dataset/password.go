@@ -8,9 +8,11 @@ import (
 
 // keyNames are the names that headers give to keys that are not letters.
 var keyNames = map[string]rune{
-	"zero": '0', "one": '1', "two": '2', "three": '3', "four": '4', "five": '5', "six": '6', "seven": '7', "eight": '8', "nine": '9',
-	"space": ' ', "period": '.', "comma": ',', "minus": '-', "equal": '=', "slash": '/', "backslash": '\\', "semicolon": ';',
-	"apostrophe": '\'', "bracketleft": '[', "bracketright": ']', "underscore": '_', "exclam": '!', "at": '@', "return": '\n', "enter": '\n',
+	"zero": '0', "one": '1', "two": '2', "three": '3', "four": '4', "five": '5', "six": '6',
+	"seven": '7', "eight": '8', "nine": '9',
+	"space": ' ', "period": '.', "comma": ',', "minus": '-', "equal": '=', "slash": '/',
+	"backslash": '\\', "semicolon": ';', "apostrophe": '\'', "bracketleft": '[', "bracketright": ']',
+	"underscore": '_', "exclam": '!', "at": '@', "return": '\n', "enter": '\n',
 }
 
 // shiftedKeys pairs each key that is not a letter with what it types under Shift.

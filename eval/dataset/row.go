@@ -32,7 +32,8 @@ func (h *header) row(cells []string) (subject string, r row, err error) {
 			len(cells), len(h.names), h.separator)
 	}
 	if len(cells) == 1 {
-		return "", r, fmt.Errorf("%.40q is not a row of cells separated by %q: correct it or delete it", cells[0], h.separator)
+		return "", r, fmt.Errorf("%.40q is not a row of cells separated by %q: correct it or delete it",
+			cells[0], h.separator)
 	}
 	c := rowCells{names: h.names, cells: cells}
 	if subject = c.text(h.subject); subject == "" {
@@ -43,6 +44,9 @@ func (h *header) row(cells []string) (subject string, r row, err error) {
 		if h.rep != absent {
 			r.rep = c.number(h.rep)
 		}
+	}
+	for _, pair := range h.twins {
+		c.checkNotSwapped(pair)
 	}
 	r.typing = make(scorer.Typing, len(h.pairs())+1)
 	for i := range r.typing {
@@ -64,6 +68,18 @@ func (h *header) row(cells []string) (subject string, r row, err error) {
 		}
 	}
 	return subject, r, c.err
+}
+
+// checkNotSwapped relies on a key being released after it is pressed, which makes UD the shorter of the two.
+func (c *rowCells) checkNotSwapped(pair twin) {
+	const rounding = 0.002 // seconds
+	if c.err != nil || missing(c.text(pair.gap)) {
+		return
+	}
+	if interval, gap := c.number(pair.interval), c.number(pair.gap); c.err == nil && gap > interval+rounding {
+		c.err = fmt.Errorf("column %.40q holds more than %.40q, so they seem to be swapped: "+
+			"DD is from press to press, and UD from release to press", c.names[pair.gap], c.names[pair.interval])
+	}
 }
 
 func missing(cell string) bool {

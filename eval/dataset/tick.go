@@ -11,6 +11,12 @@ import (
 // SSHTick is the period of the clock on which OpenSSH 9.5 and later sends the keys typed in a session.
 const SSHTick = 20 * time.Millisecond
 
+// Ticked returns a copy of subjects in which every typing has been through Tick.
+func Ticked(subjects []Subject, period time.Duration, seed uint64) []Subject {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	return changed(subjects, func(t scorer.Typing) scorer.Typing { return Tick(t, period, rng) })
+}
+
 // Tick returns t as it arrives when every press and release waits for the next tick of a clock with a random phase.
 // A period of 0 changes nothing. The intervals of t must all be known.
 func Tick(t scorer.Typing, period time.Duration, rng *rand.Rand) scorer.Typing {

@@ -25,7 +25,10 @@ func All(seed uint64) []Detector {
 	return []Detector{
 		{Name: Default, Train: weighted},
 		{Name: "knn-regression", Published: 0.0698, Train: over(engineered, knnRegression)},
-		{Name: "knn-regression-basic", VariantOf: "knn-regression", Published: 0.0739, Train: over(basic, knnRegression)},
+		{
+			Name: "knn-regression-basic", VariantOf: "knn-regression", Published: 0.0739,
+			Train: over(basic, knnRegression),
+		},
 		{Name: "ga-svm", Train: gaSVM(seed, ensembleSize)},
 		{Name: "ga-svm-best-subset", VariantOf: "ga-svm", Train: gaSVM(seed, 1)},
 		{Name: "ga-svm-all-features", VariantOf: "ga-svm", Train: over(holdsAndGaps, oneClassSVM)},
@@ -45,7 +48,9 @@ func weighted(password string, typings []scorer.Typing) func(scorer.Typing) floa
 }
 
 // over joins a choice of features to a detector that knows only vectors.
-func over(features func(scorer.Typing) vector, fit func([]vector) func(vector) float64) func(string, []scorer.Typing) func(scorer.Typing) float64 {
+func over(
+	features func(scorer.Typing) vector, fit func([]vector) func(vector) float64,
+) func(string, []scorer.Typing) func(scorer.Typing) float64 {
 	return func(_ string, typings []scorer.Typing) func(scorer.Typing) float64 {
 		score := fit(each(typings, features))
 		return func(t scorer.Typing) float64 { return score(features(t)) }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"keyprint/account"
 	"keyprint/eval"
 	"keyprint/eval/dataset"
 	"keyprint/scorer"
@@ -116,7 +115,7 @@ func stagesOf(sets []set, signal scorer.Signal) []*stage {
 			continue
 		}
 		if v.enrol == 0 {
-			v.enrol = account.EnrolTypings
+			v.enrol = scorer.OrdinaryEnrolment
 		}
 		first, owners := len(stages), 0
 		for _, subjects := range sets[i].as(signal).files {

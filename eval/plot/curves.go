@@ -16,7 +16,9 @@ import (
 // of impostors' accepted.
 func ROC(path, title string, series []Series) error {
 	f := newFigure("ROC: "+title, "Impostor typings accepted (%)", "Genuine typings accepted (%)")
-	err := f.addCurves(series, func(p eval.Point) plotter.XY { return plotter.XY{X: 100 * p.FAR, Y: 100 * (1 - p.FRR)} })
+	err := f.addCurves(series, func(p eval.Point) plotter.XY {
+		return plotter.XY{X: 100 * p.FAR, Y: 100 * (1 - p.FRR)}
+	})
 	if err != nil {
 		return err
 	}
@@ -30,7 +32,9 @@ func DET(path, title string, series []Series) error {
 	// Rates of 0 and 1 lie at infinity, so they are drawn just outside the frame.
 	deviate := func(rate float64) float64 { return distuv.UnitNormal.Quantile(min(max(rate, 1e-6), 1-1e-6)) }
 	f := newFigure("DET: "+title, "Impostor typings accepted (%)", "Genuine typings rejected (%)")
-	err := f.addCurves(series, func(p eval.Point) plotter.XY { return plotter.XY{X: deviate(p.FAR), Y: deviate(p.FRR)} })
+	err := f.addCurves(series, func(p eval.Point) plotter.XY {
+		return plotter.XY{X: deviate(p.FAR), Y: deviate(p.FRR)}
+	})
 	if err != nil {
 		return err
 	}

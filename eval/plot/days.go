@@ -26,7 +26,8 @@ func Days(path, title string, r eval.DaysRates) error {
 		if len(names) == 0 || colour == 0 {
 			f.legend.Add(kind, bar)
 		}
-		figures.XYs, figures.Labels = append(figures.XYs, plotter.XY{X: 100 * rate, Y: bar.XMin}), append(figures.Labels, fmt.Sprintf("%.1f", 100*rate))
+		figures.XYs = append(figures.XYs, plotter.XY{X: 100 * rate, Y: bar.XMin})
+		figures.Labels = append(figures.Labels, fmt.Sprintf("%.1f", 100*rate))
 		names = append(names, name)
 		return nil
 	}

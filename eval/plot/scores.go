@@ -18,7 +18,8 @@ func Scores(path, title string, series []Series) error {
 		impostor = append(impostor, s.Sample.Impostor...)
 	}
 	from, binWidth := binning(slices.Concat(genuine, impostor))
-	f := newFigure("Scores: "+title, "Score from "+series[0].Detector+" (the last bar holds all higher scores)", "Share of typings (%)")
+	axis := "Score from " + series[0].Detector + " (the last bar holds all higher scores)"
+	f := newFigure("Scores: "+title, axis, "Share of typings (%)")
 	f.addHistogram("genuine", 0, genuine, from, binWidth)
 	f.addHistogram("impostor", 1, impostor, from, binWidth)
 	return f.save(path)

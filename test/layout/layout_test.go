@@ -111,6 +111,14 @@ func TestTheRulesImportNoIO(t *testing.T) {
 	}
 }
 
+func TestRootsCommandLinksNoEvaluation(t *testing.T) {
+	for _, p := range list(t, "-deps", "./cmd/keyprint") {
+		if within(p.ImportPath, "gonum.org", module+"eval") {
+			t.Errorf("keyprint links %s, which belongs in keyprint-eval", p.ImportPath)
+		}
+	}
+}
+
 func TestTheWorkerLinksOnlyWhatALoginNeeds(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "0") // as the Makefile builds it
 	unwanted := []string{

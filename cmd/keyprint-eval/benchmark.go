@@ -24,26 +24,27 @@ func (e *evaluation) benchmark(subjects []dataset.Subject, detectors []detector.
 		if err != nil {
 			return err
 		}
-		plotted, err := e.plots.choose(result.PerSubject)
+		plotted, err := e.plotted(result.PerSubject)
 		if err != nil {
 			return err
 		}
 		series = append(series, plot.Series{Detector: d.Name, Subjects: plotted})
-		if !e.perSubject {
+		if !e.PerSubject {
 			result.PerSubject = nil
 		}
 		rows = append(rows, benchmarkRow{d.Name, result, d.Published})
 	}
+	e.noteLeftOut(nil, [][]dataset.Subject{subjects}, eval.InBenchmark, "too few typings, and are left out")
 	if err := e.printBenchmark(rows); err != nil {
 		return err
 	}
-	return e.plots.draw(e.signal, series)
+	return e.drawPlots(series)
 }
 
 func (e *evaluation) printBenchmark(rows []benchmarkRow) error {
-	if e.json {
+	if e.JSON {
 		return printJSON(struct {
-			evalHeading
+			heading
 			benchmarkRow
 			Detectors []benchmarkRow `json:"detectors,omitempty"`
 		}{e.heading(), rows[0], several(rows)})
@@ -64,7 +65,7 @@ func (e *evaluation) printBenchmark(rows []benchmarkRow) error {
 		}
 		t.row(r.Detector, cells...)
 	}
-	if e.perSubject {
+	if e.PerSubject {
 		for _, r := range rows {
 			t.section(r.Detector, "subject", "EER", "FRR at FAR 0")
 			for _, s := range r.PerSubject {

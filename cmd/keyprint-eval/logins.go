@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spf13/cobra"
-
-	"keyprint/account"
 	"keyprint/eval"
 	"keyprint/eval/dataset"
 	"keyprint/eval/detector"
@@ -23,25 +20,26 @@ type loginsRow struct {
 	Growth  []eval.GrowthResult `json:"growth,omitempty"`
 }
 
-func (e *evaluation) addLoginFlags(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.IntVar(&e.login.Enrol, "samples", account.EnrolTypings, "enrol on `N` typings, in logins and forgers")
-	flags.IntVar(&e.login.Budget, "budget", scorer.DefaultBudget, "allow `N` refusals before the fallback, except in benchmark")
-	flags.Float64Var((*float64)(&e.login.Strictness), "strictness", 0, "`X` from -1 (lenient) to 1 (strict), for weighted, except in benchmark")
-}
-
 func (e *evaluation) checkLoginFlags(detectors []detector.Detector, given func(flag string) bool) error {
 	switch {
-	case e.login.Enrol < scorer.MinTypings:
-		return usageError(fmt.Sprintf("--samples must be %d or more", scorer.MinTypings))
-	case e.login.Budget < 1 || e.login.Budget > 5:
-		return usageError("--budget must be from 1 to 5, the typings that a login has")
-	case !(math.Abs(float64(e.login.Strictness)) <= 1):
-		return usageError("--strictness must be from -1 to 1")
-	case given("strictness") && !slices.ContainsFunc(detectors, func(d detector.Detector) bool { return d.Name == detector.Default }):
-		return usageError("--strictness moves only the threshold of weighted: leave it out, or choose that detector")
+	case e.Samples < scorer.MinTypings:
+		return usagef("--samples must be %d or more", scorer.MinTypings)
+	case e.Budget < 1 || e.Budget > 5:
+		return usagef("--budget must be from 1 to 5, the typings that a login has")
+	case !(math.Abs(e.Strictness) <= 1):
+		return usagef("--strictness must be from -1 to 1")
+	case given("strictness") && !hasDetector(detectors, detector.Default):
+		return usagef("--strictness moves only the threshold of weighted: leave it out, or choose that detector")
 	}
 	return nil
+}
+
+func (e *evaluation) loginOptions() eval.LoginOptions {
+	options := eval.LoginOptions{Enrol: e.Samples, Budget: e.Budget, Strictness: scorer.Strictness(e.Strictness)}
+	if e.Protocol == "growth" {
+		options.Enrol = eval.LargestEnrolment
+	}
+	return options
 }
 
 func (e *evaluation) logins(subjects []dataset.Subject, detectors []detector.Detector) error {
@@ -53,9 +51,10 @@ func (e *evaluation) logins(subjects []dataset.Subject, detectors []detector.Det
 		}
 		rows = append(rows, row)
 	}
-	if e.json {
+	e.noteLeftOut(nil, [][]dataset.Subject{subjects}, e.loginOptions().Admits, "too few typings, and are left out")
+	if e.JSON {
 		return printJSON(struct {
-			evalHeading
+			heading
 			loginsRow
 			Detectors []loginsRow `json:"detectors,omitempty"`
 		}{e.heading(), rows[0], several(rows)})
@@ -64,13 +63,13 @@ func (e *evaluation) logins(subjects []dataset.Subject, detectors []detector.Det
 }
 
 func (e *evaluation) loginsOf(subjects []dataset.Subject, d detector.Detector) (row loginsRow, err error) {
-	options := e.login
+	options := e.loginOptions()
 	options.Progress = e.progress.of(d.Name)
 	if d.Name != detector.Default {
 		options.Fixed = eval.FixedAtEnrolment(d.Train)
 	}
 	row.Detector = d.Name
-	switch e.protocol {
+	switch e.Protocol {
 	case "forgers":
 		row.Forgers, err = eval.Forgers(subjects, options)
 	case "growth":
@@ -78,7 +77,7 @@ func (e *evaluation) loginsOf(subjects []dataset.Subject, d detector.Detector) (
 	default:
 		row.LoginsResult = new(eval.LoginsResult)
 		*row.LoginsResult, err = eval.Logins(subjects, options)
-		if !e.perSubject {
+		if !e.PerSubject {
 			row.PerSubject = nil
 		}
 	}
@@ -86,7 +85,7 @@ func (e *evaluation) loginsOf(subjects []dataset.Subject, d detector.Detector) (
 }
 
 // loginSection starts a block of loginCells. Its heading takes two lines, to fit the screen.
-func (t evalTable) loginSection(title, first string) {
+func (t table) loginSection(title, first string) {
 	t.section(title, "", "", "FAR", "FAR", "needs", "break-in", "break-in")
 	t.row(first, "FRR", "cold", "practised", "fallback", "cold", "practised")
 }
@@ -96,7 +95,7 @@ func loginCells(r eval.LoginRates) []string {
 }
 
 func (e *evaluation) printLogins(rows []loginsRow) error {
-	detail := fmt.Sprintf("budget of %d", e.login.Budget)
+	detail := fmt.Sprintf("budget of %d", e.Budget)
 	if rows[0].LoginsResult != nil {
 		detail = fmt.Sprintf("%d subjects, %s", rows[0].Subjects, detail)
 	}
@@ -119,7 +118,7 @@ func (e *evaluation) printLogins(rows []loginsRow) error {
 			for _, g := range r.Growth {
 				t.row(strconv.Itoa(g.Enrol), loginCells(g.LoginRates)...)
 			}
-		case e.perSubject:
+		case e.PerSubject:
 			t.loginSection(r.Detector, "subject")
 			for _, s := range r.PerSubject {
 				t.row(s.Subject, loginCells(s.LoginRates)...)
@@ -127,7 +126,8 @@ func (e *evaluation) printLogins(rows []loginsRow) error {
 		}
 	}
 	if slices.ContainsFunc(rows, func(r loginsRow) bool { return r.Detector != detector.Default }) {
-		fmt.Fprintln(t, "\nOnly weighted learns from logins. Other detectors are fixed at enrolment, and\njudge each try alone.")
+		fmt.Fprintln(t, "\nOnly weighted learns from logins. Other detectors are fixed at enrolment, and")
+		fmt.Fprintln(t, "judge each try alone.")
 	}
 	return t.Flush()
 }

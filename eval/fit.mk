@@ -1,3 +1,0 @@
-.PHONY: fit
-fit:
-	$(GO) run ./eval/fit -data "$${KEYPRINT_DATA:-../shared/data}" -out scorer/fitted.go
