@@ -33,6 +33,12 @@ type Entry struct {
 	// Retype says that Typing is nil for a reason that typing the password again
 	// will cure, such as too many corrections, and not because of a paste or a pipe.
 	Retype bool
+	// Client says that the entry is an answer from keyprint-ssh, with or without
+	// a device key. Anyone can claim this, so it may only choose what to say.
+	Client bool
+	// Device is the [Fingerprint] of the key that signed this answer. It is ""
+	// unless the signature is right.
+	Device string
 }
 
 var (

@@ -2,7 +2,11 @@ package capture
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,70 +15,93 @@ import (
 	"keyprint/scorer"
 )
 
-// sshd hands PAM whole lines, so over SSH the client times the keys. The
-// server asks with a hidden keyboard-interactive prompt, and keyprint-ssh
-// answers with one line:
+// sshd hands PAM whole lines, so over SSH the client times the keys. The server
+// asks with a hidden keyboard-interactive prompt, and keyprint-ssh answers with
+// one line:
 //
-//	Password:  [keyprint1 NONCE]:
-//	keyprint1:NONCE:TIMINGS:PASSWORD
+//	Password: [keyprint-ssh tag NONCE]:
+//	keyprint2:NONCE:PROOF:TIMINGS:PASSWORD
 //
-// The prompt starts as everyone else's does, for scripts that wait for it. The
-// tag must be last, or release 0.1.0's client would send no timings.
-// ssh_timings.go describes TIMINGS. Any other answer is a bare password.
+// The prompt starts as everyone else's does, for scripts that wait for it. Any
+// answer that does not have this form is a bare password.
 //
-// The nonce keeps a password from ever being read as an answer, and makes a
-// copied answer useless as it stands. It is no signature: whoever can read an
-// answer knows the password and its rhythm.
+// PROOF is the base64 of the device's Ed25519 public key and of its signature
+// over the rest of the answer. It is empty if the client has no key. TIMINGS is
+// what ssh_timings.go describes, or the word "retype", or empty.
+//
+// The nonce keeps a password from ever being read as an answer, and keeps a
+// signed answer from being used twice. The signature does not name the server,
+// because ssh does not tell an askpass program which host key it has met.
 const (
-	sshVersion = "keyprint1"
-	nonceLen   = 12 // base32 characters, 60 bits
-	noticeEnd  = "\n[keyprint] Press Enter to continue: "
+	answerVersion = "keyprint2"
+	tagStart      = ": [keyprint-ssh tag "
+	tagEnd        = "]: "
+	nonceLength   = 12 // Twelve characters of base32 hold 60 bits.
+	askToRetype   = "retype"
+	noticeEnd     = "\n[keyprint] Press Enter to continue: "
 
 	// maxAnswer is where ssh silently cuts what an askpass program prints.
 	maxAnswer = 1023
 )
 
-var challengeTag = regexp.MustCompile(` \[` + sshVersion + ` ([A-Z2-7]{12})\]: $`)
+var challengeTag = regexp.MustCompile(regexp.QuoteMeta(tagStart) + `([A-Z2-7]{12})` + regexp.QuoteMeta(tagEnd) + `$`)
 
 // Challenge is one request for a timed password over SSH. Use a new one for
 // every prompt.
 type Challenge struct{ nonce string }
 
 // NewChallenge returns a challenge with a fresh nonce.
-func NewChallenge() Challenge { return Challenge{nonce: rand.Text()[:nonceLen]} }
+func NewChallenge() Challenge { return Challenge{nonce: rand.Text()[:nonceLength]} }
 
 // Prompt is the hidden prompt that asks for a password and its timings, under a
 // label such as "Password".
-func (c Challenge) Prompt(label string) string {
-	return label + ":  [" + sshVersion + " " + c.nonce + "]: "
-}
+func (c Challenge) Prompt(label string) string { return label + tagStart + c.nonce + tagEnd }
 
-// Parse reads the answer to c. Anything but a well-formed answer with c's
-// nonce is a plain password with no timings, which is what a stock client
-// sends. The Password is a part of answer, not a copy.
+// Parse reads the answer to c. Anything but a well-formed answer with c's nonce
+// is a bare password, which is what a stock client sends. The entry's Password
+// is a part of answer, not a copy.
 func (c Challenge) Parse(answer []byte) Entry {
-	plain := Entry{Password: answer}
-	body, ok := bytes.CutPrefix(answer, c.head())
-	if !ok || len(answer) > maxAnswer {
-		return plain
+	bare := Entry{Password: answer}
+	body, isAnswer := bytes.CutPrefix(answer, c.head())
+	fields := bytes.SplitN(body, []byte(":"), 3)
+	if !isAnswer || len(fields) != 3 || len(answer) > maxAnswer {
+		return bare
 	}
-	timings, password, ok := bytes.Cut(body, []byte(":"))
-	if !ok || !timeable(password) {
-		return plain
+	proof, timings, password := fields[0], fields[1], fields[2]
+	entry := Entry{Password: password, Client: true, Retype: string(timings) == askToRetype}
+	if len(timings) > 0 && !entry.Retype {
+		typing, ok := decodeTimings(timings, utf8.RuneCount(password)+1)
+		if !ok || len(typing) > scorer.MaxKeys+1 {
+			return bare
+		}
+		if typing.Usable() {
+			entry.Typing = typing
+		}
 	}
-	typing, ok := decodeTimings(timings, utf8.RuneCount(password)+1)
-	if !ok {
-		return plain
-	}
-	if !typing.Usable() {
-		return Entry{Password: password, Retype: slices.Equal(typing, lostTyping(len(typing)))}
-	}
-	return Entry{Password: password, Typing: typing}
+	entry.Device = c.signer(proof, timings, password)
+	return entry
 }
 
-// lostTyping is how an answer says [Entry.Retype]: no time is known.
-func lostTyping(keys int) scorer.Typing {
-	return slices.Repeat(scorer.Typing{{Interval: scorer.Unknown, Hold: scorer.Unknown}}, keys)
+// signer returns the device whose signature the proof holds, or "".
+func (c Challenge) signer(proof, timings, password []byte) string {
+	decoded, err := base64.RawStdEncoding.AppendDecode(nil, proof)
+	if err != nil || len(decoded) != ed25519.PublicKeySize+ed25519.SignatureSize {
+		return ""
+	}
+	public, signature := decoded[:ed25519.PublicKeySize], decoded[ed25519.PublicKeySize:]
+	unsigned := c.join(nil, timings, password)
+	defer clear(unsigned)
+	if !ed25519.Verify(public, unsigned, signature) {
+		return ""
+	}
+	return Fingerprint(public)
+}
+
+// Fingerprint returns the [Entry.Device] of a device's key: the first 128 bits
+// of its SHA-256 hash, as 26 lower-case letters and digits.
+func Fingerprint(key ed25519.PublicKey) string {
+	hash := sha256.Sum256(key)
+	return strings.ToLower(base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(hash[:16]))
 }
 
 // FindChallenge is the client's side of Prompt. If the prompt, as ssh passes
@@ -84,34 +111,57 @@ func FindChallenge(prompt string) (c Challenge, shown string, ok bool) {
 	if at == nil {
 		return Challenge{}, prompt, false
 	}
-	label := strings.TrimSuffix(prompt[:at[0]], ": ") // a 0.1.0 server has no colon there
-	return Challenge{nonce: prompt[at[2]:at[3]]}, label + ": ", true
+	return Challenge{nonce: prompt[at[2]:at[3]]}, prompt[:at[0]] + ": ", true
 }
 
-// Answer is the client's side of Parse. An entry that never had timings is
-// answered as a stock client would, with the bare password.
-func (c Challenge) Answer(e Entry) []byte {
-	keys := utf8.RuneCount(e.Password) + 1
-	if e.Retype {
-		e.Typing = lostTyping(keys)
-	}
-	if !timeable(e.Password) || len(e.Typing) != keys {
+// Answer is the client's side of Parse. It signs with the device's key, unless
+// that is nil. The caller clears the answer after use.
+//
+// The timings of any password of up to 396 bytes fit in an answer. Where they do
+// not fit they are left out, and a password that still does not fit is sent bare.
+func (c Challenge) Answer(e Entry, key ed25519.PrivateKey) []byte {
+	// ssh ends an answer at CR or LF, and PAM ends it at NUL.
+	if bytes.ContainsAny(e.Password, "\x00\r\n") {
 		return e.Password
 	}
-	return bytes.Join([][]byte{c.head(), encodeTimings(e.Typing), []byte(":"), e.Password}, nil)
+	for _, timings := range [][]byte{timingsField(e), nil} {
+		answer := c.join(c.prove(key, timings, e.Password), timings, e.Password)
+		if len(answer) <= maxAnswer {
+			return answer
+		}
+		clear(answer)
+	}
+	return e.Password
 }
 
-func (c Challenge) head() []byte { return []byte(sshVersion + ":" + c.nonce + ":") }
+func timingsField(e Entry) []byte {
+	switch characters := utf8.RuneCount(e.Password); {
+	case e.Retype:
+		return []byte(askToRetype)
+	case len(e.Typing) == characters+1 && characters <= scorer.MaxKeys:
+		return encodeTimings(e.Typing)
+	}
+	return nil
+}
 
-// timeable reports whether a password is within the limit and survives the
-// trip: ssh ends an answer at CR or LF, and PAM at NUL.
-func timeable(password []byte) bool {
-	return len(password) > 0 && utf8.RuneCount(password) <= scorer.MaxKeys &&
-		!bytes.ContainsAny(password, "\x00\r\n")
+func (c Challenge) prove(key ed25519.PrivateKey, timings, password []byte) []byte {
+	if key == nil {
+		return nil
+	}
+	unsigned := c.join(nil, timings, password)
+	defer clear(unsigned)
+	public := key.Public().(ed25519.PublicKey)
+	return base64.RawStdEncoding.AppendEncode(nil, slices.Concat(public, ed25519.Sign(key, unsigned)))
+}
+
+func (c Challenge) head() []byte { return []byte(answerVersion + ":" + c.nonce + ":") }
+
+func (c Challenge) join(proof, timings, password []byte) []byte {
+	return slices.Concat(c.head(), proof, []byte(":"), timings, []byte(":"), password)
 }
 
 // Notice returns a hidden prompt that only shows text, which may have several
-// lines. keyprint-ssh prints it and answers at once; a stock client waits for
+// lines. keyprint-ssh prints it and answers at once, and a stock client waits for
 // Enter. PAM_TEXT_INFO will not do: older sshd holds it back until a shell
 // starts, and so never shows it to a command or a refused login.
 func Notice(text string) string { return strings.TrimRight(text, "\n") + noticeEnd }

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"strings"
 	"testing"
 	"time"
@@ -35,32 +36,11 @@ func TestChallengeReachesTheClient(t *testing.T) {
 		"alice@host's password: ",
 		"(alice@host) Password: ",
 		"(alice@host) " + c.Prompt("Password") + "\nRecovery code: ",
-		strings.Replace(c.Prompt("Password"), "keyprint1", "keyprint2", 1),
+		"(alice@host) Password:  [keyprint1 ABCDEFGH2345]: ", // An older server gets the bare password.
 		Notice(c.Prompt("Password")),
 	} {
 		if _, shown, ok := FindChallenge(prompt); ok || shown != prompt {
 			t.Errorf("%q was taken for a challenge", prompt)
-		}
-	}
-}
-
-func TestPromptStartsAsTheStockOne(t *testing.T) {
-	c := Challenge{nonce: "ABCDEFGH2345"}
-	// Release 0.1.0's client looks for this ending, and shows what is before it.
-	if rest, ok := strings.CutSuffix(c.Prompt("Password"), " [keyprint1 ABCDEFGH2345]: "); !ok || rest != "Password: " {
-		t.Errorf("the prompt is %q", c.Prompt("Password"))
-	}
-	if found, shown, _ := FindChallenge("(a@h) Password [keyprint1 ABCDEFGH2345]: "); found != c || shown != "(a@h) Password: " {
-		t.Errorf("a 0.1.0 server's prompt gave %v and %q", found, shown)
-	}
-}
-
-func TestRetypeSurvivesTheTrip(t *testing.T) {
-	c := NewChallenge()
-	for _, retype := range []bool{true, false} {
-		got := c.Parse(c.Answer(Entry{Password: []byte("correct horse"), Retype: retype}))
-		if string(got.Password) != "correct horse" || got.Typing != nil || got.Retype != retype {
-			t.Errorf("Retype %t came back as %+v", retype, got)
 		}
 	}
 }
@@ -74,58 +54,96 @@ func TestNoticeReachesTheClient(t *testing.T) {
 	}
 }
 
-func TestLongestAnswerFits(t *testing.T) {
-	c, sent := NewChallenge(), steadyEntry(strings.Repeat("𝄞", scorer.MaxKeys))
-	answer := c.Answer(sent)
-	if len(answer) > maxAnswer {
-		t.Fatalf("the answer has %d bytes", len(answer))
-	}
-	if got := c.Parse(answer); !bytes.Equal(got.Password, sent.Password) || len(got.Typing) != scorer.MaxKeys+1 {
-		t.Errorf("got %d bytes and %d keys", len(got.Password), len(got.Typing))
+var (
+	testKey    = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	testDevice = Fingerprint(testKey.Public().(ed25519.PublicKey))
+)
+
+func TestPromptStartsAsTheStockOne(t *testing.T) {
+	got := Challenge{nonce: "ABCDEFGH2345"}.Prompt("Password")
+	if got != "Password: [keyprint-ssh tag ABCDEFGH2345]: " {
+		t.Errorf("the prompt is %q", got)
 	}
 }
 
-func TestUntimedEntriesAreSentBare(t *testing.T) {
-	for name, e := range map[string]Entry{
-		"pasted":        {Password: []byte("correct horse")},
-		"too long":      steadyEntry(strings.Repeat("a", scorer.MaxKeys+1)),
-		"empty":         steadyEntry(""),
-		"cut by ssh":    steadyEntry("correct\rhorse"),
-		"keys mismatch": {Password: []byte("correct horse"), Typing: steadyEntry("correct").Typing},
+// Accounts store fingerprints, so a key must keep its fingerprint in every release.
+func TestFingerprintIsStable(t *testing.T) {
+	if testDevice != "copdsqhgjnkjc4rardm2bv2bmi" {
+		t.Errorf("the fingerprint is %s", testDevice)
+	}
+}
+
+func TestEveryEntryNamesItsDevice(t *testing.T) {
+	const password = "correct:horse"
+	for name, c := range map[string]struct {
+		sent  Entry
+		timed bool
+	}{
+		"typed":             {steadyEntry(password), true},
+		"the longest timed": {steadyEntry(strings.Repeat("𝄞", 12) + strings.Repeat("€", scorer.MaxKeys-12)), true},
+		"too many bytes":    {steadyEntry(strings.Repeat("𝄞", scorer.MaxKeys)), false},
+		"too many keys":     {steadyEntry(strings.Repeat("a", scorer.MaxKeys+1)), false},
+		"pasted":            {Entry{Password: []byte(password)}, false},
+		"to be retyped":     {Entry{Password: []byte(password), Retype: true}, false},
+		"empty":             {steadyEntry(""), false},
+		"with no rhythm":    {Entry{Password: []byte(password), Typing: make(scorer.Typing, 14)}, false},
+		"with too few keys": {Entry{Password: []byte(password), Typing: steadyEntry("correct").Typing}, false},
 	} {
-		if got := NewChallenge().Answer(e); !bytes.Equal(got, e.Password) {
-			t.Errorf("%s: sent %q", name, got)
+		for device, key := range map[string]ed25519.PrivateKey{testDevice: testKey, "": nil} {
+			challenge := NewChallenge()
+			answer := challenge.Answer(c.sent, key)
+			got := challenge.Parse(answer)
+			if len(answer) > maxAnswer || !bytes.Equal(got.Password, c.sent.Password) || !got.Client ||
+				got.Device != device || got.Retype != c.sent.Retype || key != nil && (got.Typing != nil) != c.timed {
+				t.Errorf("%s: %d bytes came back as %+v", name, len(answer), got)
+			}
 		}
 	}
 }
 
-func TestMalformedAnswersArePlainPasswords(t *testing.T) {
+func TestPasswordsThatAnAnswerCannotHoldAreSentBare(t *testing.T) {
+	for _, password := range []string{"correct\rhorse", strings.Repeat("a", 900)} {
+		if got := NewChallenge().Answer(steadyEntry(password), testKey); string(got) != password {
+			t.Errorf("sent %q", got)
+		}
+	}
+}
+
+func TestSignatureCoversTheWholeAnswer(t *testing.T) {
+	c, later := NewChallenge(), NewChallenge()
+	answer := c.Answer(steadyEntry("correct horse"), testKey)
+	for i := range answer {
+		changed := bytes.Clone(answer)
+		changed[i] ^= 1
+		if device := c.Parse(changed).Device; device != "" {
+			t.Errorf("with byte %d changed, the device is %s", i, device)
+		}
+	}
+	replayed := bytes.Replace(answer, c.head(), later.head(), 1)
+	if got := later.Parse(replayed); got.Device != "" || !got.Client {
+		t.Errorf("an answer with a later nonce put in came back as %+v", got)
+	}
+}
+
+func TestMalformedAnswersAreBarePasswords(t *testing.T) {
 	c := NewChallenge()
-	good := string(c.Answer(steadyEntry("correct:horse")))
-	head := string(c.head())
+	good := string(c.Answer(steadyEntry("correct:horse"), nil))
+	head := string(c.head()) + ":"
 	for name, answer := range map[string]string{
-		"bare":           "correct:horse",
-		"empty":          "",
-		"another nonce":  string(NewChallenge().Answer(steadyEntry("correct:horse"))),
-		"later version":  strings.Replace(good, "keyprint1", "keyprint2", 1),
-		"no password":    strings.TrimSuffix(good, ":correct:horse"),
-		"a key too few":  good + "s",
-		"a key too many": good[:len(good)-1],
-		"line break":     head + "\n" + good[len(head):],
-		"first interval": head + "A" + good[len(head)+1:],
-		"not base64":     head + "!" + good[len(head)+1:],
+		"bare":            "correct:horse",
+		"empty":           "",
+		"another nonce":   string(NewChallenge().Answer(steadyEntry("correct:horse"), testKey)),
+		"another version": strings.Replace(good, "keyprint2", "keyprint1", 1),
+		"no password":     strings.TrimSuffix(good, ":correct:horse"),
+		"a key too few":   good + "s",
+		"a key too many":  good[:len(good)-1],
+		"line break":      head + "\n" + good[len(head):],
+		"first interval":  head + "A" + good[len(head)+1:],
+		"not base64":      head + "!" + good[len(head)+1:],
 	} {
-		if got := c.Parse([]byte(answer)); string(got.Password) != answer || got.Typing != nil {
-			t.Errorf("%s: got %q with %d keys", name, got.Password, len(got.Typing))
+		if got := c.Parse([]byte(answer)); string(got.Password) != answer || got.Typing != nil || got.Client {
+			t.Errorf("%s: got %+v", name, got)
 		}
-	}
-}
-
-func TestAnswerWithoutRhythmHasNoTyping(t *testing.T) {
-	c := NewChallenge()
-	got := c.Parse(c.Answer(Entry{Password: []byte("correct horse"), Typing: make(scorer.Typing, 14)}))
-	if string(got.Password) != "correct horse" || got.Typing != nil || got.Retype {
-		t.Errorf("got %q with %d keys", got.Password, len(got.Typing))
 	}
 }
 
@@ -134,7 +152,8 @@ func TestTimingsSurviveTheTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sent := make(scorer.Typing, rapid.IntRange(2, scorer.MaxKeys+1).Draw(t, "keys"))
 		for i := range sent {
-			sent[i] = scorer.Key{Interval: time.Duration(duration.Draw(t, "interval")), Hold: time.Duration(duration.Draw(t, "hold"))}
+			sent[i].Interval = time.Duration(duration.Draw(t, "interval"))
+			sent[i].Hold = time.Duration(duration.Draw(t, "hold"))
 		}
 		sent[0].Interval = scorer.Unknown
 		got, ok := decodeTimings(encodeTimings(sent), len(sent))
@@ -166,16 +185,22 @@ func TestEveryTimeCodeIsStable(t *testing.T) {
 
 func FuzzChallengeParse(f *testing.F) {
 	c := Challenge{nonce: "ABCDEFGH2345"}
-	for _, password := range []string{"correct horse", "pass:wörd\xff1", strings.Repeat("𝄞", scorer.MaxKeys)} {
-		f.Add(c.Answer(steadyEntry(password)))
+	signed := map[string]bool{}
+	for _, password := range []string{"correct horse", "pass:wörd\xff1", strings.Repeat("€", scorer.MaxKeys)} {
+		f.Add(c.Answer(steadyEntry(password), testKey))
+		f.Add(c.Answer(steadyEntry(password), nil))
+		signed[password] = true
 	}
 	f.Fuzz(func(t *testing.T, answer []byte) {
 		got := c.Parse(answer)
 		if !bytes.HasSuffix(answer, got.Password) {
 			t.Fatalf("the password %q is not from the answer", got.Password)
 		}
-		if got.Typing != nil && (!got.Typing.Usable() || !bytes.Equal(c.Answer(got), answer)) {
-			t.Fatalf("accepted %q, which no client writes", answer)
+		if got.Typing != nil && (!got.Typing.Usable() || len(got.Typing) != utf8.RuneCount(got.Password)+1) {
+			t.Fatalf("accepted the timings of %q", answer)
+		}
+		if got.Device == testDevice && !signed[string(got.Password)] {
+			t.Fatalf("the device never signed %q", answer)
 		}
 	})
 }

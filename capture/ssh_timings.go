@@ -8,8 +8,8 @@ import (
 	"keyprint/scorer"
 )
 
-// The longest password takes 512 of an answer's 1023 bytes, which leaves 11
-// bits for each interval and each hold. The codes are spaced logarithmically,
+// An answer has at most 1023 bytes, so each interval and each hold gets only 11
+// bits. The codes are spaced logarithmically,
 // as people's errors are: a time is off by at most 0.14% of itself plus 0.28 ms.
 const (
 	codeBits    = 11

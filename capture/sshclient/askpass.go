@@ -58,7 +58,7 @@ func Askpass(prompt string) error {
 	}
 	answer := entry.Password
 	if timed {
-		answer = challenge.Answer(entry)
+		answer = challenge.Answer(entry, deviceKey(tty))
 		defer clear(answer)
 	}
 	_, err = os.Stdout.Write(answer)

@@ -189,7 +189,7 @@ func as(user string) script { return script{"user=" + user, "password=" + passwo
 // load on the machine can bend them.
 func typed(user string, typing scorer.Typing) script {
 	challenge := capture.NewChallenge()
-	answer := challenge.Answer(capture.Entry{Password: []byte(password), Typing: typing})
+	answer := challenge.Answer(capture.Entry{Password: []byte(password), Typing: typing}, nil)
 	return script{"user=" + user, "tty=ssh", "password=" + string(answer)}
 }
 

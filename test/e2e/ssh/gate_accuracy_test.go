@@ -58,7 +58,7 @@ func (p path) carry(t scorer.Typing, random *rand.Rand) scorer.Typing {
 // answered returns a typing as keyprint-ssh's answer carries it.
 func answered(t scorer.Typing, _ *rand.Rand) scorer.Typing {
 	c := capture.NewChallenge()
-	return c.Parse(c.Answer(capture.Entry{Password: []byte(strings.Repeat("x", len(t)-1)), Typing: t})).Typing
+	return c.Parse(c.Answer(capture.Entry{Password: []byte(strings.Repeat("x", len(t)-1)), Typing: t}, nil)).Typing
 }
 
 // TestAccuracy prints the figures on jitter in docs/accuracy.md. Its bounds catch a scorer that

@@ -20,7 +20,7 @@ const (
 case $KIND in
 vanish) kill -KILL $PPID ;;
 wrong) echo wrong ;;
-*) nonce=${1##*keyprint1 }; echo "keyprint1:${nonce%%]*}:$REST" ;;
+*) nonce=${1##* tag }; echo "keyprint2:${nonce%%]*}:$REST" ;;
 esac
 `
 	// A lane is one user's logins in a row. Of each five, one has a wrong
@@ -50,7 +50,7 @@ func TestManyLoginsLeaveNothingBehind(t *testing.T) {
 		var answers []string
 		for i := range logins / atOnce {
 			entry := capture.Entry{Password: []byte(password), Typing: s.alice.typings[i%len(s.alice.typings)]}
-			answers = append(answers, strings.SplitN(string(capture.NewChallenge().Answer(entry)), ":", 3)[2])
+			answers = append(answers, strings.SplitN(string(capture.NewChallenge().Answer(entry, nil)), ":", 3)[2])
 		}
 		var lanes []*rig.Process
 		for i := range atOnce {

@@ -43,7 +43,7 @@ func TestOwnerInImpostorOut(t *testing.T) {
 		}
 		s.wantOut(term)
 		s.awaitLog("verdict=refuse", 2)
-		if log := s.Log(); strings.Contains(log, password) || strings.Contains(log, "keyprint1:") {
+		if log := s.Log(); strings.Contains(log, password) || strings.Contains(log, "keyprint2:") {
 			t.Error("an answer reached the log")
 		}
 	})

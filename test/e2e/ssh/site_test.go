@@ -18,7 +18,7 @@ const (
 	bobPassword = "bob is not enrolled"
 
 	timedPrompt = "(alice@localhost) Password: " // as keyprint-ssh shows it
-	stockPrompt = "Password:  [keyprint1 "
+	stockPrompt = "Password: [keyprint-ssh tag "
 	codePrompt  = "Recovery code: "
 )
 

@@ -22,8 +22,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#define CHALLENGE "[keyprint1 "
-#define NONCE_AT strlen("keyprint1:")
+#define CHALLENGE "[keyprint-ssh tag "
+#define NONCE_AT strlen("keyprint2:")
 #define NONCE_LENGTH 12
 
 /* The call that faults.c fails, and how many of its uses are left until then. */
@@ -39,7 +39,7 @@ static char *answer(const char *prompt)
 	const char *challenge = strstr(prompt, CHALLENGE);
 	char *text = strdup(strstr(prompt, "code") || strstr(prompt, "OATH") ? code : strstr(prompt, "Password") ? password : "");
 
-	if (challenge != NULL && strncmp(text, "keyprint1:", NONCE_AT) == 0)
+	if (challenge != NULL && strncmp(text, "keyprint2:", NONCE_AT) == 0)
 		memcpy(text + NONCE_AT, challenge + strlen(CHALLENGE), NONCE_LENGTH);
 	return text;
 }
