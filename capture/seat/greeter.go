@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"keyprint/capture/logind"
 )
 
 // IsGreeter reports whether a PAM service is that of a graphical login whose
@@ -68,7 +70,7 @@ func hasRival(root fs.FS, pid int) bool {
 		// One that has let its user in stays on as the leader of their session.
 		// The title comes last, since a user's process can make reading it hang.
 		p := readProcess(root, other)
-		leader := readFields(root, "run/systemd/sessions/"+p.session())["LEADER"]
+		leader := logind.Session(root, p.session())["LEADER"]
 		if p.uid == rootUID && leader != entry.Name() && file(other, "cmdline") == title {
 			return true
 		}

@@ -3,6 +3,8 @@ package seat
 import (
 	"io/fs"
 	"strings"
+
+	"keyprint/capture/logind"
 )
 
 // session is a logind session. Its numbers stay text: they are only compared.
@@ -14,7 +16,7 @@ type session struct {
 
 // sessionsInFront returns the local sessions that get their seats' keys.
 func sessionsInFront(root fs.FS) (sessions []session) {
-	seats, _ := fs.ReadDir(root, "run/systemd/seats") // there are none without logind
+	seats, _ := fs.ReadDir(root, logind.Seats) // there are none without logind
 	for _, seat := range seats {
 		if s, ok := sessionInFront(root, seat.Name()); ok {
 			sessions = append(sessions, s)
@@ -24,8 +26,8 @@ func sessionsInFront(root fs.FS) (sessions []session) {
 }
 
 func sessionInFront(root fs.FS, name string) (session, bool) {
-	seat := readFields(root, "run/systemd/seats/"+name)
-	f := readFields(root, "run/systemd/sessions/"+seat["ACTIVE"])
+	seat := logind.Seat(root, name)
+	f := logind.Session(root, seat["ACTIVE"])
 	s := session{id: seat["ACTIVE"], uid: f["UID"], seat: f["SEAT"], class: f["CLASS"], display: f["DISPLAY"]}
 	if seat["CAN_TTY"] != "0" {
 		// logind hears of a switch after the keys have begun to go elsewhere.
@@ -40,22 +42,4 @@ func sessionInFront(root fs.FS, name string) (session, bool) {
 func read(root fs.FS, name string) string {
 	content, _ := fs.ReadFile(root, name)
 	return strings.TrimSuffix(string(content), "\n")
-}
-
-// fields are the NAME=value lines of a file.
-type fields map[string]string
-
-// readFields returns none if a name comes twice. A session's owner chooses its
-// DISPLAY, which logind writes as it is, so it could bring lines of its own.
-func readFields(root fs.FS, name string) fields {
-	all := fields{}
-	for line := range strings.SplitSeq(read(root, name), "\n") {
-		if key, value, ok := strings.Cut(line, "="); ok {
-			if _, twice := all[key]; twice {
-				return nil
-			}
-			all[key] = value
-		}
-	}
-	return all
 }

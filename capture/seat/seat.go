@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"keyprint/capture/logind"
 )
 
 // Seat guards the keyboards for one prompt. It is a capture.Seat.
@@ -50,7 +52,7 @@ func (s *Seat) Session() (id string, inFront bool) {
 // the seat that InFront found.
 func (s *Seat) Has(device string) bool {
 	number := read(s.root, path.Join(strings.TrimPrefix(device, "/"), "dev"))
-	properties := readFields(s.root, "run/udev/data/c"+number)
+	properties := logind.ReadFields(s.root, "run/udev/data/c"+number)
 	if properties["E:ID_INPUT"] != "1" { // udev has yet to place it
 		return false
 	}

@@ -2,8 +2,10 @@ package host
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -12,12 +14,35 @@ import (
 // process is a process id.
 type process int
 
-func (p process) path(name string) string { return fmt.Sprintf("/proc/%d/%s", p, name) }
+func (p process) path(name string) string { return "/" + procPath(int(p), name) }
 
-// read returns "" for a file that is hidden, as some are from a container's root.
-func (p process) read(name string) string {
-	content, _ := os.ReadFile(p.path(name))
+func (p process) read(name string) string { return readProc(os.DirFS("/"), int(p), name) }
+
+func procPath(pid int, name string) string { return fmt.Sprintf("proc/%d/%s", pid, name) }
+
+// readProc returns "" for a file that is hidden, as some are from a container's root.
+func readProc(root fs.FS, pid int, name string) string {
+	content, _ := fs.ReadFile(root, procPath(pid, name))
 	return string(content)
+}
+
+// These are numbers of fields in proc_pid_stat(5).
+const (
+	statState     = 3
+	statTerminal  = 7
+	statStartTime = 22
+)
+
+// statField counts from the last parenthesis, since a process chooses the name
+// that stands before it.
+func statField(root fs.FS, pid, number int) (value int64, known bool) {
+	stat := readProc(root, pid, "stat")
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if number-statState >= len(fields) {
+		return 0, false
+	}
+	value, err := strconv.ParseInt(fields[number-statState], 10, 64)
+	return value, err == nil
 }
 
 func (p process) words(name string) []string {

@@ -11,7 +11,12 @@ import (
 const sshdGrace = 2 * time.Minute
 
 // origin returns the address of the remote session that su or sudo runs in, or "".
-func origin(link *pam.Link) string { return host.Origin(link.Host()) }
+func origin(link *pam.Link) string {
+	if session := host.Trace(link.Host()); !session.Ended {
+		return session.Host
+	}
+	return ""
+}
 
 // deadline returns when the host will give this login up, or zero for never. It
 // must be asked as soon as the call has come.
