@@ -1,6 +1,7 @@
 package site
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -9,9 +10,12 @@ import (
 	"keyprint/test/rig"
 )
 
-// Address is where PostgreSQL listens in its own system, and where each
-// [Machine] finds it.
-const Address = "127.0.0.1:5432"
+const (
+	// Address is where PostgreSQL listens in its own system, and where each [Machine] finds it.
+	Address = "127.0.0.1:5432"
+	// SecondAddress is where a machine finds a second server. See [Machine.Reach].
+	SecondAddress = "127.0.0.1:5433"
+)
 
 // The admin owns the database and may make roles, but is no superuser.
 const (
@@ -20,15 +24,26 @@ const (
 )
 
 // Debian made this cluster when it installed the package, which saves an initdb.
+// A server of another version uses the same directories.
 const (
-	dataDir   = "/var/lib/postgresql/17/main"
-	configDir = "/etc/postgresql/17/main"
-	logFile   = "/var/log/postgresql/server.log"
+	DataDir        = "/var/lib/postgresql/17/main"
+	ConfigDir      = "/etc/postgresql/17/main"
+	DebianPrograms = "/usr/lib/postgresql/17/bin"
+	logFile        = "/var/log/postgresql/server.log"
 )
+
+// Programs built outside Debian look for the socket in /tmp, and PostgreSQL 13 would hash passwords with MD5.
+const baseSettings = `ssl = off
+unix_socket_directories = '/run/postgresql, /tmp'
+password_encryption = scram-sha-256
+`
 
 // Database is a system that runs PostgreSQL.
 type Database struct {
 	*rig.System
+	// Programs is the directory of the server's programs. They are on the system's PATH too.
+	Programs string
+
 	t      rig.T
 	server *rig.Process
 	// entrance is where links lead.
@@ -39,7 +54,7 @@ type Database struct {
 // Settings are lines of postgresql.conf.
 func NewDatabase(t rig.T, settings ...string) *Database {
 	t.Helper()
-	db := newServer(t, settings)
+	db := NewServer(t, settings...)
 	db.Up()
 	db.Must(psql("postgres").WithStdin(
 		"SET log_statement = none; CREATE ROLE " + Admin + " LOGIN CREATEROLE PASSWORD '" + AdminPassword + "';" +
@@ -47,13 +62,23 @@ func NewDatabase(t rig.T, settings ...string) *Database {
 	return db
 }
 
-func newServer(t rig.T, settings []string) *Database {
+// NewServer returns a server that has a new cluster, and has not been started.
+// It is Debian's PostgreSQL, unless $KEYPRINT_POSTGRES is the prefix of another.
+func NewServer(t rig.T, settings ...string) *Database {
 	t.Helper()
 	options := Options
 	options.NoKeyprint = true
 	db := &Database{System: rig.New(t, options), t: t, entrance: Address}
 	db.Sh(`install -d -o postgres -g postgres /run/postgresql; install -d -m 1777 /dev/shm`)
-	db.WriteFile(configDir+"/conf.d/site.conf", "ssl = off\n"+strings.Join(settings, "\n")+"\n", 0o644)
+	db.WriteFile(ConfigDir+"/conf.d/site.conf", baseSettings+strings.Join(settings, "\n")+"\n", 0o644)
+	if prefix := os.Getenv("KEYPRINT_POSTGRES"); prefix == "" {
+		db.Use(DebianPrograms)
+	} else {
+		db.Sh(`mkdir -p "$1"`, prefix)
+		bind(t, prefix, db.System, prefix)
+		db.Use(prefix + "/bin")
+		db.Must(rig.Shell(`rm -r "$1"; initdb --no-sync "$1"`, DataDir).As("postgres"))
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the end of PostgreSQL's log:\n%s", db.Run(rig.Command("tail", "-n", "30", logFile)).Stdout)
@@ -62,18 +87,25 @@ func newServer(t rig.T, settings []string) *Database {
 	return db
 }
 
+// Use makes the next [Database.Up], and all commands, use the programs in a directory.
+func (db *Database) Use(programs string) {
+	db.t.Helper()
+	db.Programs = programs
+	db.Sh(`cd /usr/local/bin; ln -sf "$1"/pg_* "$1/initdb" "$1/postgres" "$1/createdb" "$1/dropdb" .`, programs)
+}
+
 // Up starts the server, and waits until it takes connections.
 func (db *Database) Up() {
 	db.t.Helper()
-	db.server = db.Start(rig.Shell(`exec /usr/lib/postgresql/17/bin/postgres -c config_file="$1" >>"$2" 2>&1`,
-		configDir+"/postgresql.conf", logFile).As("postgres"))
+	db.server = db.Start(rig.Shell(`exec "$1/postgres" -c config_file="$2" >>"$3" 2>&1`,
+		db.Programs, ConfigDir+"/postgresql.conf", logFile).As("postgres"))
 	db.Eventually("PostgreSQL to start", func() bool {
 		select {
 		case <-db.server.Done():
 			db.t.Fatalf("site: PostgreSQL ended:\n%s", db.ServerLog())
 		default:
 		}
-		return db.Run(rig.Command("/usr/lib/postgresql/17/bin/pg_isready", "-q")).Code == 0
+		return db.Run(rig.Command("pg_isready", "-q")).Code == 0
 	})
 }
 
@@ -121,7 +153,7 @@ func (db *Database) ServerLog() string { db.t.Helper(); return db.ReadFile(logFi
 
 // Psql returns a command that runs the SQL on its input. Database is a name or a URL.
 func Psql(database string) rig.Cmd {
-	return rig.Command("/usr/lib/postgresql/17/bin/psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", database)
+	return rig.Command(DebianPrograms+"/psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", database)
 }
 
 func psql(database string) rig.Cmd { return Psql(database).As("postgres") }
@@ -146,19 +178,6 @@ func (db *Database) Outside() *Link {
 	return Connect(db.t, nil, "127.0.0.1:0", db.System, db.entrance)
 }
 
-// Standby starts a second server, which follows this one by streaming replication.
-func (db *Database) Standby() *Database {
-	db.t.Helper()
-	const primary = "127.0.0.1:6432"
-	db.SQL("CREATE ROLE follower LOGIN REPLICATION PASSWORD 'follow'")
-	standby := newServer(db.t, nil)
-	Connect(db.t, standby.System, primary, db.System, Address)
-	standby.Must(rig.Shell(`rm -r "$1"; pg_basebackup -D "$1" -d "$2" --write-recovery-conf --checkpoint=fast`,
-		dataDir, "postgres://follower:follow@"+primary).As("postgres"))
-	standby.Up()
-	return standby
-}
-
 // Machine is a system with keyprint installed, and a link to a database.
 type Machine struct {
 	*rig.System
@@ -178,4 +197,10 @@ func (db *Database) Attach(name string, s *rig.System) *Machine {
 	db.t.Helper()
 	s.Sh(`echo "$1" >/etc/hostname; hostname "$1"; echo "127.0.1.1 $1" >>/etc/hosts`, name)
 	return &Machine{System: s, Name: name, Link: Connect(db.t, s, Address, db.System, db.entrance)}
+}
+
+// Reach makes [SecondAddress] lead to another server, such as a standby.
+func (m *Machine) Reach(db *Database) *Link {
+	db.t.Helper()
+	return Connect(db.t, m.System, SecondAddress, db.System, db.entrance)
 }

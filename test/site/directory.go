@@ -45,7 +45,8 @@ access to * by * read
 }
 
 func (d *Directory) client(program string, args ...string) rig.Cmd {
-	return rig.Command(append([]string{program, "-x", "-H", "ldap://" + ldapAddress, "-D", ldapAdmin, "-w", ldapSecret}, args...)...)
+	asAdmin := []string{program, "-x", "-H", "ldap://" + ldapAddress, "-D", ldapAdmin, "-w", ldapSecret}
+	return rig.Command(append(asAdmin, args...)...)
 }
 
 // AddUser adds a person, who has a uid in each of the two [UIDs].

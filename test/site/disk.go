@@ -15,21 +15,27 @@ func OnDisk(t rig.T, s *rig.System, path string) {
 	dir, err := os.MkdirTemp("/var/tmp", "keyprint-bench-")
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	tree, err := unix.OpenTree(unix.AT_FDCWD, dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	s.Sh(`cp -a "$1" "$1.old"`, path)
+	bind(t, dir, s, path)
+	s.Sh(`cp -a "$1.old/." "$1"; rm -r "$1.old"`, path)
+}
+
+// bind mounts a directory of this machine on one in a system.
+func bind(t rig.T, outside string, s *rig.System, inside string) {
+	t.Helper()
+	tree, err := unix.OpenTree(unix.AT_FDCWD, outside, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
 	check(t, err)
 	defer unix.Close(tree)
-	s.Sh(`cp -a "$1" "$1.old"`, path)
 	check(t, s.Do(func() error {
-		return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+		return unix.MoveMount(tree, "", unix.AT_FDCWD, inside, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	}))
-	s.Sh(`cp -a "$1.old/." "$1"; rm -r "$1.old"`, path)
 }
 
 // ToDisk restarts the server with its data on this machine's disk.
 func (db *Database) ToDisk() {
 	db.t.Helper()
 	db.Down()
-	OnDisk(db.t, db.System, dataDir)
+	OnDisk(db.t, db.System, DataDir)
 	db.Up()
 	db.t.Cleanup(db.Down)
 }

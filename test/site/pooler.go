@@ -1,32 +1,28 @@
 package site
 
-import "keyprint/test/rig"
+import (
+	"path/filepath"
 
-const poolerConfig = `[databases]
-keyprint = host=127.0.0.1
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = 6432
-pool_mode = transaction
-max_client_conn = 1000
-auth_type = scram-sha-256
-auth_user = pooler
-auth_file = /etc/pgbouncer/userlist.txt
-client_tls_sslmode = allow
-client_tls_cert_file = /etc/ssl/certs/ssl-cert-snakeoil.pem
-client_tls_key_file = /tmp/pooler.key
-log_connections = 0
-log_disconnections = 0
-`
+	"keyprint/test/rig"
+)
 
-// Pool starts PgBouncer before the server. Links that are made afterwards lead to it.
-func (db *Database) Pool() {
+// Pool starts PgBouncer before the server, with the example that keyprint ships and
+// Debian's self-signed certificate. Links that are made afterwards lead to it.
+// Settings are more lines for its section [pgbouncer].
+func (db *Database) Pool(settings ...string) {
 	db.t.Helper()
-	db.SQL("CREATE ROLE pooler LOGIN SUPERUSER PASSWORD 'pool'")
-	db.WriteFile("/etc/pgbouncer/userlist.txt", `"pooler" "pool"`+"\n", 0o644)
-	db.WriteFile("/etc/pgbouncer/pgbouncer.ini", poolerConfig, 0o644)
-	db.Sh("install -o postgres -m 600 /etc/ssl/private/ssl-cert-snakeoil.key /tmp/pooler.key")
-	db.Start(rig.Shell(`exec /usr/sbin/pgbouncer /etc/pgbouncer/pgbouncer.ini >>"$1" 2>&1`, logFile).As("postgres"))
+	const config = "/etc/pgbouncer/pgbouncer.ini"
+	examples := filepath.Join(rig.Repo(db.t), "install/packaging/examples")
+	db.CopyIn(examples+"/pgbouncer.ini", config)
+	db.CopyIn(examples+"/pgbouncer.sql", "/tmp/pgbouncer.sql")
+	for _, setting := range settings {
+		db.Sh(`echo "$1" >>"$2"`, setting, config)
+	}
+	db.SQL("CREATE ROLE pgbouncer LOGIN PASSWORD 'pool';\n\\i /tmp/pgbouncer.sql")
+	db.WriteFile("/etc/pgbouncer/userlist.txt", `"pgbouncer" "pool"`+"\n", 0o644)
+	db.Sh(`install -o postgres -m 600 /etc/ssl/private/ssl-cert-snakeoil.key /etc/pgbouncer/server.key
+		cp /etc/ssl/certs/ssl-cert-snakeoil.pem /etc/pgbouncer/server.crt`)
+	db.Start(rig.Shell(`ulimit -n 4096; exec /usr/sbin/pgbouncer "$1" >>"$2" 2>&1`, config, logFile).As("postgres"))
 	db.Eventually("PgBouncer to start", func() bool { return db.Sh("ss -Hltn sport = 6432") != "" })
 	db.entrance = "127.0.0.1:6432"
 }

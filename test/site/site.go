@@ -14,9 +14,9 @@ import "keyprint/test/rig"
 
 // Options describe every system here, so that all share one cached root.
 var Options = rig.Options{Suite: rig.Trixie, Packages: []string{
-	"ansible-core", "iproute2", "libnss-sss", "libpam-sss", "nftables", "oathtool", "openssh-client",
-	"openssh-server", "openssl", "pamtester", "passwd", "pgbouncer", "postgresql", "procps", "python3-apt", "slapd",
-	"ldap-utils", "sssd-ldap", "sudo",
+	"ansible-core", "ansible-lint", "iproute2", "ldap-utils", "libnss-sss", "libpam-sss", "nftables", "oathtool",
+	"openssh-client", "openssh-server", "openssl", "pamtester", "passwd", "pgbouncer", "postgresql", "procps",
+	"python3-apt", "slapd", "sssd-ldap", "sudo",
 }}
 
 func check(t rig.T, err error) {
