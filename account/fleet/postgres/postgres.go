@@ -106,11 +106,11 @@ func (db *DB) connect(ctx context.Context) (*pgx.Conn, error) {
 	if several(db.config) {
 		hurried := db.config.Copy()
 		hurried.ConnectTimeout = 250 * time.Millisecond
-		if conn, err := pgx.ConnectConfig(ctx, hurried); err == nil {
+		if conn, err := dial(ctx, hurried); err == nil {
 			return conn, nil
 		}
 	}
-	return pgx.ConnectConfig(ctx, db.config)
+	return dial(ctx, db.config)
 }
 
 // call is session for work that needs the schema. Its errors are package fleet's.

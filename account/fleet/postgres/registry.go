@@ -18,7 +18,9 @@ import (
 func (db *DB) forEach(reset func(), scans []any, visit func(), sql string, args ...any) error {
 	return db.call(func(ctx context.Context, conn *pgx.Conn) error {
 		reset()
-		rows, _ := conn.Query(ctx, sql, slices.Concat([]any{pgx.QueryExecModeDescribeExec}, args)...) // the rows have the error too
+		// This mode sends the statement with its arguments, so a pooler cannot put another client's between them.
+		args := slices.Concat([]any{pgx.QueryExecModeCacheDescribe}, args)
+		rows, _ := conn.Query(ctx, sql, args...) // the rows have the error too
 		_, err := pgx.ForEachRow(rows, scans, func() error {
 			visit()
 			return nil

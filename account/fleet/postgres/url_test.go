@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
 	"strings"
@@ -37,8 +38,12 @@ func TestEveryHostOffThisMachineMustBeVerified(t *testing.T) {
 
 func TestAnErrorNeverQuotesThePassword(t *testing.T) {
 	for _, text := range []string{
-		"postgresql://u:hunter2@a.test/db", "postgresql://u:hunter2%zz@localhost/db", "postgresql://u:hunter2@localhost:x/db",
-		"password='hunter2 host=localhost", "mysql://u:hunter2@localhost", "postgresql://u:hunter2@localhost/db?sslmode=verify-full&sslrootcert=/nonexistent",
+		"postgresql://u:hunter2@a.test/db",
+		"postgresql://u:hunter2%zz@localhost/db",
+		"postgresql://u:hunter2@localhost:x/db",
+		"password='hunter2 host=localhost",
+		"mysql://u:hunter2@localhost",
+		"postgresql://u:hunter2@localhost/db?sslmode=verify-full&sslrootcert=/nonexistent",
 	} {
 		if _, err := parse(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", text, err)
@@ -58,9 +63,37 @@ func TestAMachinesURLHasTheAdminsServersAndNotTheirPassword(t *testing.T) {
 		}
 		url := urlFor(text, admin, "keyprint_web1", "SECRET")
 		c, err := parse(url)
-		if err != nil || strings.Contains(url, "hunter2") || strings.Contains(url, "boss") || c.User != "keyprint_web1" || c.Password != "SECRET" ||
-			c.Database != "my db" || c.Host != "a.test" || len(c.Fallbacks) != 1 || c.Fallbacks[0].Port != 2 || c.ValidateConnect == nil {
-			t.Errorf("%q became %q: %v", text, url, err)
+		if err != nil || strings.Contains(url, "hunter2") || strings.Contains(url, "boss") {
+			t.Fatalf("%q became %q: %v", text, url, err)
+		}
+		if c.User != "keyprint_web1" || c.Password != "SECRET" || c.Database != "my db" {
+			t.Errorf("%q became %q, which has the wrong role or database", text, url)
+		}
+		if c.Host != "a.test" || len(c.Fallbacks) != 1 || c.Fallbacks[0].Port != 2 || c.ValidateConnect == nil {
+			t.Errorf("%q became %q, which has the wrong servers", text, url)
+		}
+	}
+}
+
+func TestAnOptionThatCannotBeHonouredIsNamed(t *testing.T) {
+	for _, option := range []string{
+		"gssencmode=require", "hostaddr=192.0.2.1", "requirepeer=postgres", "requiressl=1", "sslcrl=/a", "sslcrldir=/a",
+	} {
+		name, _, _ := strings.Cut(option, "=")
+		if _, err := parse("postgresql://u@localhost/db?" + option); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: %v", option, err)
+		}
+	}
+}
+
+func TestTheLeastTLSVersionHoldsForEveryHost(t *testing.T) {
+	config, err := parse("postgresql://u@a.test,b.test/db?sslmode=verify-full&ssl_min_protocol_version=TLSv1.3")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, h := range hostsOf(config) {
+		if h.TLSConfig.MinVersion != tls.VersionTLS13 {
+			t.Errorf("%s accepts TLS version %x", h.Host, h.TLSConfig.MinVersion)
 		}
 	}
 }
@@ -75,7 +108,10 @@ func TestDaysStartAtLocalMidnight(t *testing.T) {
 
 // Any user may listen on loopback while the server is down.
 func TestAnImpostorOnLoopbackIsNeitherToldThePasswordNorBelieved(t *testing.T) {
-	for proof, request := range map[bool]pgproto3.BackendMessage{false: &pgproto3.AuthenticationCleartextPassword{}, true: &pgproto3.AuthenticationOk{}} {
+	for proof, request := range map[bool]pgproto3.BackendMessage{
+		false: &pgproto3.AuthenticationCleartextPassword{},
+		true:  &pgproto3.AuthenticationOk{},
+	} {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			t.Fatal(err)
@@ -93,12 +129,13 @@ func TestAnImpostorOnLoopbackIsNeitherToldThePasswordNorBelieved(t *testing.T) {
 			text, _ := io.ReadAll(conn)
 			heard <- text
 		}()
-		db, err := Open(fleet.Member{URL: "postgresql://u:hunter2@" + listener.Addr().String() + "/db?sslmode=disable", Proof: proof}.Address())
+		url := "postgresql://u:hunter2@" + listener.Addr().String() + "/db?sslmode=disable"
+		db, err := Open(fleet.Member{URL: url, Proof: proof}.Address())
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = db.Fetch("alice", 0)
-		if db.Close(); err == nil || len(<-heard) > 5 { // at most a goodbye
+		_, err = db.Caller()
+		if db.Close(); err == nil || len(<-heard) > 5 { // Five bytes are a goodbye.
 			t.Errorf("proof=%v: it was talked to: %v", proof, err)
 		}
 	}
