@@ -33,6 +33,9 @@ type Entry struct {
 	// Retype says that Typing is nil for a reason that typing the password again
 	// will cure, such as too many corrections, and not because of a paste or a pipe.
 	Retype bool
+	// Bunched says that the keys arrived in bunches, as they do inside mosh on a slow
+	// link. Then Typing does not have the typist's rhythm, even if it is not nil.
+	Bunched bool
 	// Client says that the entry is an answer from keyprint-ssh, with or without
 	// a device key. Anyone can claim this, so it may only choose what to say.
 	Client bool
@@ -40,6 +43,17 @@ type Entry struct {
 	// unless the signature is right.
 	Device string
 }
+
+// Stars says whether a prompt shows a star for each character that is typed.
+type Stars int
+
+// The kinds of Stars.
+const (
+	NoStars Stars = iota
+	AlwaysStars
+	// StarsUntilTab is as in sudo-rs: the first Tab hides the stars, and is no part of the line.
+	StarsUntilTab
+)
 
 var (
 	// ErrEOF reports Ctrl-D on an empty line.

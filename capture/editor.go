@@ -31,6 +31,7 @@ const (
 	eraseWord
 	eraseLine
 	quoteNext
+	hideStars
 	flowControl
 	interrupt
 	quit
@@ -54,6 +55,7 @@ type editor struct {
 	origins []origin // one for each byte of text, then one for Enter
 	erased  bool     // something was erased since the last byte was kept
 	quoted  bool     // the next byte is literal
+	hidden  bool     // The typist has hidden the stars.
 	done    bool
 	err     error // why the line ended without a password
 }
@@ -92,6 +94,9 @@ func (e *editor) feed(b byte, s *stroke) {
 		e.cut(0)
 	case quoteNext:
 		e.quoted = true
+	case hideStars:
+		// The time that this key took is no part of the rhythm, as with a correction.
+		e.hidden, e.erased, e.roles[b] = true, true, literal
 	case flowControl:
 	case interrupt:
 		e.done, e.err = true, Signalled{syscall.SIGINT}
@@ -162,6 +167,7 @@ func (e *editor) password() []byte {
 func (e *editor) entry() Entry {
 	entry := Entry{Password: e.password()}
 	typing, corrections := e.typing()
+	entry.Bunched = typing.Bunched()
 	if corrections <= maxCorrections && typing.Usable() {
 		entry.Typing = typing
 	} else {

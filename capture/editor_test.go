@@ -205,3 +205,12 @@ func FuzzDecoder(f *testing.F) {
 		}
 	})
 }
+
+func TestKeysInBunchesAreToldFromAPaste(t *testing.T) {
+	if entry := decode(usualRoles(), false, "co", "rre", "ct ", "hor", "se\r").line.entry(); !entry.Bunched {
+		t.Errorf("five bunches gave %+v", entry)
+	}
+	if entry := decode(usualRoles(), false, "correct horse", "\r").line.entry(); entry.Bunched {
+		t.Errorf("a paste gave %+v", entry)
+	}
+}

@@ -33,10 +33,14 @@ type listener struct {
 }
 
 func (t *Terminal) newListener(found *unix.Termios) *listener {
+	keyRoles := rolesOf(found)
+	if t.Stars == StarsUntilTab {
+		keyRoles['\t'] = hideStars
+	}
 	return &listener{
 		terminal:  t,
 		found:     found,
-		keys:      decoder{line: newEditor(rolesOf(found)), events: t.Undo() != ""},
+		keys:      decoder{line: newEditor(keyRoles), events: t.Undo() != ""},
 		keyboards: openKeyboards(t.seat()),
 	}
 }
@@ -54,6 +58,7 @@ func (l *listener) readLine(ctx context.Context, prompt string) error {
 	defer func() { _, _ = cancelled.Close(), cancel.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = cancel.Close() })()
 	defer l.showStars(0)
+	showsStars := l.terminal.Stars != NoStars
 	for wake := int(cancelled.Fd()); !l.keys.line.done; {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -61,7 +66,11 @@ func (l *listener) readLine(ctx context.Context, prompt string) error {
 		if l.terminal.OnTyping != nil {
 			l.terminal.OnTyping(l.keys.line.characters())
 		}
-		if l.terminal.Stars {
+		if showsStars && l.keys.line.hidden {
+			showsStars = false
+			l.showStars(0)
+			l.terminal.show("(no echo)")
+		} else if showsStars {
 			l.showStars(l.keys.line.characters())
 		}
 		if err := l.step(now()+time.Hour, l.terminal.in, wake); err != nil {

@@ -27,7 +27,7 @@ import (
 //
 // PROOF is the base64 of the device's Ed25519 public key and of its signature
 // over the rest of the answer. It is empty if the client has no key. TIMINGS is
-// what ssh_timings.go describes, or the word "retype", or empty.
+// what ssh_timings.go describes. Where there are none it is "bunched", "retype" or empty.
 //
 // The nonce keeps a password from ever being read as an answer, and keeps a
 // signed answer from being used twice. The signature does not name the server,
@@ -37,7 +37,8 @@ const (
 	tagStart      = ": [keyprint-ssh tag "
 	tagEnd        = "]: "
 	nonceLength   = 12 // Twelve characters of base32 hold 60 bits.
-	askToRetype   = "retype"
+	sayRetype     = "retype"
+	sayBunched    = "bunched"
 	noticeEnd     = "\n[keyprint] Press Enter to continue: "
 
 	// maxAnswer is where ssh silently cuts what an askpass program prints.
@@ -68,12 +69,19 @@ func (c Challenge) Parse(answer []byte) Entry {
 		return bare
 	}
 	proof, timings, password := fields[0], fields[1], fields[2]
-	entry := Entry{Password: password, Client: true, Retype: string(timings) == askToRetype}
-	if len(timings) > 0 && !entry.Retype {
+	entry := Entry{Password: password, Client: true}
+	switch string(timings) {
+	case "":
+	case sayRetype:
+		entry.Retype = true
+	case sayBunched:
+		entry.Bunched = true
+	default:
 		typing, ok := decodeTimings(timings, utf8.RuneCount(password)+1)
 		if !ok || len(typing) > scorer.MaxKeys+1 {
 			return bare
 		}
+		entry.Bunched = typing.Bunched()
 		if typing.Usable() {
 			entry.Typing = typing
 		}
@@ -136,8 +144,10 @@ func (c Challenge) Answer(e Entry, key ed25519.PrivateKey) []byte {
 
 func timingsField(e Entry) []byte {
 	switch characters := utf8.RuneCount(e.Password); {
+	case e.Bunched && e.Typing == nil:
+		return []byte(sayBunched)
 	case e.Retype:
-		return []byte(askToRetype)
+		return []byte(sayRetype)
 	case len(e.Typing) == characters+1 && characters <= scorer.MaxKeys:
 		return encodeTimings(e.Typing)
 	}

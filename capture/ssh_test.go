@@ -85,6 +85,7 @@ func TestEveryEntryNamesItsDevice(t *testing.T) {
 		"too many keys":     {steadyEntry(strings.Repeat("a", scorer.MaxKeys+1)), false},
 		"pasted":            {Entry{Password: []byte(password)}, false},
 		"to be retyped":     {Entry{Password: []byte(password), Retype: true}, false},
+		"bunched":           {Entry{Password: []byte(password), Bunched: true}, false},
 		"empty":             {steadyEntry(""), false},
 		"with no rhythm":    {Entry{Password: []byte(password), Typing: make(scorer.Typing, 14)}, false},
 		"with too few keys": {Entry{Password: []byte(password), Typing: steadyEntry("correct").Typing}, false},
@@ -94,7 +95,8 @@ func TestEveryEntryNamesItsDevice(t *testing.T) {
 			answer := challenge.Answer(c.sent, key)
 			got := challenge.Parse(answer)
 			if len(answer) > maxAnswer || !bytes.Equal(got.Password, c.sent.Password) || !got.Client ||
-				got.Device != device || got.Retype != c.sent.Retype || key != nil && (got.Typing != nil) != c.timed {
+				got.Device != device || got.Retype != c.sent.Retype || got.Bunched != c.sent.Bunched ||
+				key != nil && (got.Typing != nil) != c.timed {
 				t.Errorf("%s: %d bytes came back as %+v", name, len(answer), got)
 			}
 		}

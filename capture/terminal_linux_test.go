@@ -298,21 +298,30 @@ func TestThePasswordIsHandedOverWhileEnterIsDown(t *testing.T) {
 
 func TestStarsFollowTheLine(t *testing.T) {
 	const rubOut = "\b \b"
-	d := newDesk(t)
-	terminal := must(Open(d.slave.Name()))
-	defer terminal.Close()
-	terminal.Stars = true
-	read := make(chan Entry)
-	go func() { read <- must(terminal.Read(t.Context(), testPrompt)) }()
-	d.expect(testPrompt)
-	for _, step := range [][2]string{
-		{"a€😀", "***"}, {"\x7f", rubOut}, {"\x15", rubOut + rubOut}, {"\x7fb", "*"}, {"\r", rubOut + "\r\n"},
+	for _, c := range []struct {
+		stars    Stars
+		steps    [][2]string // Each is what is typed, and what the screen then gets.
+		password string
+	}{
+		{AlwaysStars, [][2]string{
+			{"a€😀", "***"}, {"\x7f", rubOut}, {"\x15", rubOut + rubOut}, {"\x7f\t", "*"}, {"\r", rubOut + "\r\n"},
+		}, "\t"},
+		{StarsUntilTab, [][2]string{{"ab", "**"}, {"\t", rubOut + rubOut + "(no echo)"}, {"c\td\r", "\r\n"}}, "abc\td"},
 	} {
-		d.send(step[0])
-		d.expect(step[1])
-	}
-	if got := (<-read).Password; string(got) != "b" {
-		t.Errorf("got %q", got)
+		d := newDesk(t)
+		terminal := must(Open(d.slave.Name()))
+		defer terminal.Close()
+		terminal.Stars = c.stars
+		read := make(chan Entry)
+		go func() { read <- must(terminal.Read(t.Context(), testPrompt)) }()
+		d.expect(testPrompt)
+		for _, step := range c.steps {
+			d.send(step[0])
+			d.expect(step[1])
+		}
+		if got := (<-read).Password; string(got) != c.password {
+			t.Errorf("got %q, want %q", got, c.password)
+		}
 	}
 }
 

@@ -21,8 +21,8 @@ type Terminal struct {
 	// Seat, if it is set, has the keyboards of the desktop that shows this
 	// pseudo-terminal. They give release times if the terminal itself does not.
 	Seat Seat
-	// Stars shows a star for each character, until the line ends.
-	Stars bool
+	// Stars that are shown are rubbed out when the line ends.
+	Stars Stars
 	// OnTyping, if it is set, is called as a line is being typed. It must not block.
 	OnTyping func(characters int)
 	// OnEnter, if it is set, gets its own copy of the password as soon as Enter
@@ -66,6 +66,9 @@ func OpenOwn() (*Terminal, error) {
 
 // Write shows p on the terminal.
 func (t *Terminal) Write(p []byte) (int, error) { return t.out.Write(p) }
+
+// HasColours reports whether the terminal acts on escape sequences, as all do on Unix.
+func (*Terminal) HasColours() bool { return true }
 
 // Fd returns the terminal's descriptor.
 func (t *Terminal) Fd() uintptr { return t.out.Fd() }

@@ -28,7 +28,12 @@ const (
 )
 
 // Terminal is a Windows console. It reads one password at a time.
-type Terminal struct{ in, out *os.File }
+type Terminal struct {
+	in, out *os.File
+	// outMode is the output's mode as it was found. It is changed only if colours is set.
+	outMode uint32
+	colours bool
+}
 
 // OpenOwn opens this process's console. One with no window does not count: a
 // graphical program gives those to its children, and no one can type there.
@@ -44,14 +49,27 @@ func OpenOwn() (*Terminal, error) {
 	if err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
-	return &Terminal{in: in, out: out}, nil
+	// A classic console shows escape sequences as text until it is asked not to.
+	const interpreted = windows.ENABLE_PROCESSED_OUTPUT | windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING
+	t, screen := &Terminal{in: in, out: out}, windows.Handle(out.Fd())
+	t.colours = windows.GetConsoleMode(screen, &t.outMode) == nil &&
+		windows.SetConsoleMode(screen, t.outMode|interpreted) == nil
+	return t, nil
 }
+
+// HasColours reports whether the console acts on escape sequences.
+func (t *Terminal) HasColours() bool { return t.colours }
 
 // Write shows p on the console.
 func (t *Terminal) Write(p []byte) (int, error) { return t.out.Write(p) }
 
-// Close closes the console's handles.
-func (t *Terminal) Close() error { return errors.Join(t.in.Close(), t.out.Close()) }
+// Close leaves the console as it was found, and closes its handles.
+func (t *Terminal) Close() error {
+	if t.colours {
+		_ = windows.SetConsoleMode(windows.Handle(t.out.Fd()), t.outMode) // It fails only if the console has closed.
+	}
+	return errors.Join(t.in.Close(), t.out.Close())
+}
 
 // Ask shows the prompt and reads one line without echo. It drops what was typed
 // before the prompt, and leaves the console as it was found. Ctrl-C then goes to

@@ -3,11 +3,11 @@ package dialogue
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"keyprint/account/recovery"
 	"keyprint/capture/screen"
@@ -34,15 +34,33 @@ func (h Holder) Sheet(sheet recovery.Sheet) string {
 // URI is the address that sets up an app.
 func (h Holder) URI(app recovery.App) string { return app.URI(h.User, h.Machine) }
 
-// Picture shows an app's secret as text and as a QR code. The code comes last, so
-// that it is whole on a screen of 24 rows.
+// Picture shows an app's secret as text and as a QR code. With one more line for
+// a prompt, it fits a screen of 24 rows.
 func (h Holder) Picture(app recovery.App) (string, error) {
 	var groups []string
 	for group := range slices.Chunk([]byte(app.Secret()), 4) {
 		groups = append(groups, string(group))
 	}
-	picture, err := screen.QR(h.URI(app))
-	return fmt.Sprintf("Scan this with an authenticator app.\n%sOr give it this key: %s", picture, strings.Join(groups, " ")), err
+	for len(h.URI(app)) > screen.MaxQRBytes {
+		h = h.shorter()
+	}
+	code, err := screen.QR(h.URI(app))
+	return "Give an authenticator app this key: " + strings.Join(groups, " ") + "\n" + code, err
+}
+
+// shorter drops the machine's domain, or else the last character of the longer
+// name. An app uses the names only as a label.
+func (h Holder) shorter() Holder {
+	if machine, _, hasDomain := strings.Cut(h.Machine, "."); hasDomain {
+		return Holder{h.User, machine}
+	}
+	longer := &h.Machine
+	if len(h.User) > len(h.Machine) {
+		longer = &h.User
+	}
+	_, size := utf8.DecodeLastRuneInString(*longer)
+	*longer = (*longer)[:len(*longer)-size]
+	return h
 }
 
 // SetUp offers an app and then paper codes. What it returns has been typed back.
@@ -55,7 +73,8 @@ func SetUp(p Person, h Holder, reason string) (recovery.Held, error) {
 	}
 	sheet := recovery.NewSheet(recovery.Count)
 	// If the prompt times out, she may have copied them all the same.
-	_, _ = p.Secret("The app is set up. These are for when you do not have it.\n\n"+h.Sheet(sheet), "Press Enter once you have kept the codes: ")
+	_, _ = p.Secret("The app is set up. These are for when you do not have it.\n\n"+h.Sheet(sheet),
+		"Press Enter once you have kept the codes: ")
 	return held.Beside(sheet), nil
 }
 
@@ -78,7 +97,10 @@ func SetUpCodes(p Person, h Holder, reason string) (recovery.Held, error) {
 		"That is not one of them.", sheet.TypedBack)
 }
 
-func typeBack(p Person, reason, prompt, wrong string, check func(string) (recovery.Held, bool)) (recovery.Held, error) {
+// codeCheck reports whether a code is right, and returns the fallback if so.
+type codeCheck func(typed string) (recovery.Held, bool)
+
+func typeBack(p Person, reason, prompt, wrong string, check codeCheck) (recovery.Held, error) {
 	for range typeBackTries {
 		typed, err := p.Secret(reason, prompt)
 		if err != nil {

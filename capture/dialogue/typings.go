@@ -8,8 +8,8 @@ import (
 	"keyprint/scorer"
 )
 
-// maxMisses is how many typings in a row may be of no use.
-const maxMisses = 10
+// maxUnusable is how many typings in a row may be of no use.
+const maxUnusable = 10
 
 // Practice collects clean typings of one password.
 type Practice struct {
@@ -18,7 +18,7 @@ type Practice struct {
 	// Typings are those kept so far.
 	Typings []scorer.Typing
 
-	misses int
+	unusable int // This counts the typings since the last one that was kept.
 }
 
 // Flaw says why a typing must be asked for again, if it must.
@@ -26,9 +26,15 @@ func (p *Practice) Flaw(entry capture.Entry) string {
 	switch {
 	case !bytes.Equal(entry.Password, p.Password):
 		return "That was not the same password. Once more."
+	case entry.Bunched:
+		return "The keys arrived in bunches, as they do inside mosh or over a slow link, so\n" +
+			"their rhythm was lost. Use plain ssh, or a faster link."
 	case entry.Typing == nil:
 		return "That could not be timed. Type it in one go, without pasting."
-	case p.misses == 0 && scorer.Fumbled(entry.Typing, p.Typings): // twice running is a habit
+	case entry.Typing.Mechanical():
+		return "That was as even as a password manager's auto-type, which has no rhythm.\nType it by hand."
+	case p.unusable == 0 && scorer.Fumbled(entry.Typing, p.Typings):
+		// A second stumble in a row is kept, since it is a habit.
 		return "That one stumbled. Once more, as you usually type it."
 	}
 	return ""
@@ -37,16 +43,16 @@ func (p *Practice) Flaw(entry capture.Entry) string {
 // Take keeps an entry's typing, or says why not.
 func (p *Practice) Take(entry capture.Entry) (flaw string) {
 	if flaw = p.Flaw(entry); flaw == "" {
-		p.Typings, p.misses = append(p.Typings, entry.Typing), 0
+		p.Typings, p.unusable = append(p.Typings, entry.Typing), 0
 	} else {
-		p.misses++
+		p.unusable++
 	}
 	return flaw
 }
 
 // Next asks until it has one more typing, which it keeps and returns.
 func (p *Practice) Next(reason, label string) (scorer.Typing, error) {
-	for p.misses < maxMisses {
+	for p.unusable < maxUnusable {
 		entry, err := p.Person.Password(reason, label)
 		if err != nil {
 			return nil, err
@@ -57,5 +63,5 @@ func (p *Practice) Next(reason, label string) (scorer.Typing, error) {
 			return entry.Typing, nil
 		}
 	}
-	return nil, fmt.Errorf("%d typings in a row were of no use", maxMisses)
+	return nil, fmt.Errorf("%d typings in a row were of no use", maxUnusable)
 }

@@ -49,7 +49,11 @@ func Askpass(prompt string) error {
 
 	ctx, cancel := whileParentLives()
 	defer cancel()
-	entry, err := tty.Ask(ctx, "\r"+screen.Paint(screen.InertLines(shown)))
+	shown = screen.InertLines(screen.WithoutEscapedQR(shown))
+	if tty.HasColours() {
+		shown = screen.Paint(shown)
+	}
+	entry, err := tty.Ask(ctx, "\r"+shown)
 	defer clear(entry.Password)
 	if errors.Is(err, capture.ErrEOF) || errors.Is(err, context.Canceled) || errors.As(err, new(capture.Signalled)) {
 		return ErrDeclined

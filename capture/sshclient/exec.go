@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"keyprint/capture"
@@ -51,6 +52,11 @@ func Exec(args []string) error {
 	if tty, err := capture.OpenOwn(); err == nil {
 		if err := errors.Join(tty.Close(), becomeAskpass(self)); err != nil {
 			return err
+		}
+		if runtime.GOOS == "windows" {
+			go warnIfTooOld(ssh) // Windows starts a program slowly, and this process outlives the call of become.
+		} else {
+			warnIfTooOld(ssh)
 		}
 	}
 	return become(ssh, args...)

@@ -1,6 +1,7 @@
 package sshclient
 
 import (
+	"strings"
 	"testing"
 
 	"keyprint/capture"
@@ -65,6 +66,21 @@ func TestUsualAskpassFollowsSSHsRules(t *testing.T) {
 		t.Setenv("WAYLAND_DISPLAY", "")
 		if program, preferred := usualAskpass(); (program != "") != c.allowed || preferred != c.preferred {
 			t.Errorf("%+v: got %q, %v", c, program, preferred)
+		}
+	}
+}
+
+func TestAnOldSSHIsNamed(t *testing.T) {
+	for _, c := range []struct{ banner, system, want string }{
+		{"OpenSSH_for_Windows_8.1p1, LibreSSL 3.0.2", "windows", "OpenSSH 8.1, and timing a password needs 8.6"},
+		{"OpenSSH_for_Windows_8.6p1, LibreSSL 3.4.3", "windows", ""},
+		{"OpenSSH_8.2p1 Ubuntu-4, OpenSSL 1.1.1f", "linux", "OpenSSH 8.2, and timing a password needs 8.5"},
+		{"OpenSSH_8.5p1", "darwin", ""},
+		{"OpenSSH_10.0p2 Debian-7", "linux", ""},
+		{"Dropbear v2022.83", "linux", ""},
+	} {
+		if got := versionWarning(c.banner, c.system); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: the warning is %q", c.banner, got)
 		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"keyprint/capture"
 )
 
 // Items are what PAM knows of one authentication.
@@ -36,8 +38,8 @@ type Host struct {
 	Term string
 	// Prompt is what the host would show on that terminal.
 	Prompt string
-	// Stars says that the host shows one for each key.
-	Stars bool
+	// Stars says whether the host shows one for each key.
+	Stars capture.Stars
 	// Timeout is how long the host would wait, or 0 for no limit.
 	Timeout time.Duration
 	// AbortAtTimeout and AbortAtEOF are for a host that would give up at the

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"strings"
+
+	"keyprint/capture"
 )
 
 // sudoCall is one run of sudo or sudo-rs, which share their options.
@@ -63,7 +65,11 @@ func (c sudoCall) classic() Host {
 	if prompt = c.expand(prompt); c.options.has('B') {
 		prompt = "\a" + prompt
 	}
-	return Host{Prompt: prompt, Stars: defaults.stars, Timeout: defaults.timeout}
+	h := Host{Prompt: prompt, Timeout: defaults.timeout}
+	if defaults.stars {
+		h.Stars = capture.AlwaysStars
+	}
+	return h
 }
 
 func (c sudoCall) expand(prompt string) string {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"keyprint/capture"
 )
 
 // version is a release of sudo-rs.
@@ -51,7 +53,12 @@ func (c sudoCall) sudoRS(v version) Host {
 		sudoers = "/etc/sudoers"
 	}
 	defaults := readSudoers(sudoers, c.scope, sudoDefaults{stars: v.since(showsStars), timeout: 5 * time.Minute})
-	h := Host{Stars: defaults.stars, AbortAtTimeout: true, AbortAtEOF: v.since(endsAtEOF)}
+	h := Host{AbortAtTimeout: true, AbortAtEOF: v.since(endsAtEOF)}
+	if defaults.stars && v.since(showsStars) {
+		h.Stars = capture.StarsUntilTab
+	} else if defaults.stars {
+		h.Stars = capture.AlwaysStars
+	}
 	if v.since(timesOut) {
 		h.Timeout = defaults.timeout
 	}

@@ -4,10 +4,12 @@
 //
 //	ssh [-ask] USER@HOST:PORT COMMAND
 //
-// With -ask it first asks whether to trust the host's key.
+// With -ask it first asks whether to trust the host's key. With -V it only claims
+// to be the version that $VERSION names.
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -23,7 +25,12 @@ import (
 
 func main() {
 	askKey := flag.Bool("ask", false, "ask about the host's key")
+	version := flag.Bool("V", false, "show the version")
 	flag.Parse()
+	if *version {
+		fmt.Fprintln(os.Stderr, "OpenSSH_for_Windows_"+cmp.Or(os.Getenv("VERSION"), "9.5")+"p1")
+		return
+	}
 	// Wine would end the process with status 0.
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
@@ -52,7 +59,8 @@ func run(destination, command string, askKey bool) error {
 		User: user,
 		Auth: []ssh.AuthMethod{ssh.RetryableAuthMethod(ssh.KeyboardInteractive(answer), 3)},
 		HostKeyCallback: func(string, net.Addr, ssh.PublicKey) error {
-			if askKey && ask("This key is not known.\nAre you sure you want to continue connecting (yes/no/[fingerprint])? ") != "yes" {
+			const question = "Are you sure you want to continue connecting (yes/no/[fingerprint])? "
+			if askKey && ask("This key is not known.\n"+question) != "yes" {
 				return errors.New("the host's key was not accepted")
 			}
 			return nil
