@@ -19,7 +19,7 @@ const (
 
 // The admin owns the database and may make roles, but is no superuser.
 const (
-	Admin         = "fleet_admin"
+	Admin         = "keyprint_owner"
 	AdminPassword = "admin-secret-7Qx2"
 )
 

@@ -6,20 +6,19 @@ import (
 	"keyprint/test/rig"
 )
 
-// Pool starts PgBouncer before the server, with the example that keyprint ships and
+// Pool starts PgBouncer before the server, as the manual says, and with
 // Debian's self-signed certificate. Links that are made afterwards lead to it.
 // Settings are more lines for its section [pgbouncer].
 func (db *Database) Pool(settings ...string) {
 	db.t.Helper()
 	const config = "/etc/pgbouncer/pgbouncer.ini"
-	examples := filepath.Join(rig.Repo(db.t), "install/packaging/examples")
-	db.CopyIn(examples+"/pgbouncer.ini", config)
-	db.CopyIn(examples+"/pgbouncer.sql", "/tmp/pgbouncer.sql")
+	for _, name := range []string{"pgbouncer.ini", "pgbouncer.sql"} {
+		db.CopyIn(filepath.Join(rig.Repo(db.t), "install/packaging/examples", name), "/"+name)
+	}
+	db.Sh(Procedure(db.t, "database.md", "PgBouncer")[0])
 	for _, setting := range settings {
 		db.Sh(`echo "$1" >>"$2"`, setting, config)
 	}
-	db.SQL("CREATE ROLE pgbouncer LOGIN PASSWORD 'pool';\n\\i /tmp/pgbouncer.sql")
-	db.WriteFile("/etc/pgbouncer/userlist.txt", `"pgbouncer" "pool"`+"\n", 0o644)
 	db.Sh(`install -o postgres -m 600 /etc/ssl/private/ssl-cert-snakeoil.key /etc/pgbouncer/server.key
 		cp /etc/ssl/certs/ssl-cert-snakeoil.pem /etc/pgbouncer/server.crt`)
 	db.Start(rig.Shell(`ulimit -n 4096; exec /usr/sbin/pgbouncer "$1" >>"$2" 2>&1`, config, logFile).As("postgres"))
