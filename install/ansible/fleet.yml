@@ -1,4 +1,5 @@
-# docs/fleet.md shows how to run this. roles/keyprint/defaults lists the variables.
+# ansible.md, in keyprint's manual, shows how to run this.
+# roles/keyprint/defaults/main.yml lists the variables.
 - name: Guard a fleet with keyprint
   hosts: keyprint
   become: true

@@ -61,7 +61,7 @@ cp "$here/after-install.sh" "$stage/deb/postinst"
 cd "$stage"
 {
 	cat "$here/nfpm.yaml"
-	find root/usr -type d \( -name keyprint -o -name examples \) -printf '  - {dst: /usr/%P, type: dir}\n' \
+	find root/usr -type d \( -name keyprint -o -path '*/keyprint/*' \) -printf '  - {dst: /usr/%P, type: dir}\n' \
 		-o -type f \( -path '*/doc/*' -o -path '*/man/*' \) -printf "  - {src: %p, dst: /usr/%P, type: $doc_type}\n" \
 		-o -type l -printf '  - {src: %l, dst: /usr/%P, type: symlink}\n' \
 		-o -type f -printf '  - {src: %p, dst: /usr/%P}\n'

@@ -47,6 +47,7 @@ install-data:
 	install -D -m 644 -t "$(SHARE)/keyprint" $(PACKAGING)/selinux/keyprint.cil
 	install -D -m 644 -t "$(SHARE)/keyprint/examples" $(PACKAGING)/examples/*
 	chmod 755 "$(SHARE)/keyprint/examples/keyprint-helpdesk"
+	cd install && find ansible -type f -exec install -D -m 644 {} "$(abspath $(SHARE))/keyprint/{}" \;
 	install -d "$(UNITS)/multi-user.target.wants"
 	sed 's|@BINDIR@|$(BINDIR)|' $(PACKAGING)/keyprint-tidy.service | install -m 644 /dev/stdin "$(UNITS)/keyprint-tidy.service"
 	ln -sf ../keyprint-tidy.service "$(UNITS)/multi-user.target.wants/"

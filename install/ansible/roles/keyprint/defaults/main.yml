@@ -1,8 +1,12 @@
-# The connection string of the database's owner. It is required, and belongs in a vault.
-keyprint_admin_url: ""
+# "present" installs, joins and guards. "absent" undoes that, and leaves the
+# machine's profiles on its disk. "purged" deletes those too.
+keyprint_state: present
 
-# The one host that is handed that string, for as long as each command runs.
-keyprint_admin_host: "{{ ansible_play_hosts_all[0] }}"
+# The connection string of the database's owner, which belongs in a vault, and the
+# one host that is handed it. That host needs keyprint, and may be localhost.
+# Both are needed only to add a machine, to remove one, or to upgrade the tables.
+keyprint_admin_url: ""
+keyprint_admin_host: ""
 
 # A .deb on the controller. Leave it empty where keyprint is installed in another way.
 keyprint_package: ""
@@ -14,8 +18,8 @@ keyprint_ca: ""
 # What the fleet calls this machine. No two may share a name.
 keyprint_name: "{{ inventory_hostname }}"
 
-# audit or enforce.
-keyprint_mode: audit
+# "audit" or "enforce". If it is empty, a machine keeps its mode, and a new one audits.
+keyprint_mode: ""
 
 # The other keys of /etc/keyprint/config.toml, such as {budget: 4}.
 keyprint_settings: {}

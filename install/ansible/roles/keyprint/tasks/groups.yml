@@ -12,7 +12,8 @@
     keyprint_after: "{{ keyprint_enroll.stdout | from_json }}"
     keyprint_flags: "{{ keyprint_groups | map('regex_replace', '^', '--group=') | list
       + keyprint_except | map('regex_replace', '^', '--except=') | list }}"
-  ansible.builtin.shell: keyprint enroll --passive {{ keyprint_flags | map('quote') | join(' ') }} >&2 && keyprint status --json
+  ansible.builtin.shell: >-
+    keyprint enroll --passive {{ keyprint_flags | map('quote') | join(' ') }} >&2 && keyprint status --json
   register: keyprint_enroll
   changed_when: >-
     keyprint_enroll.rc == 0 and (keyprint_after.groups != keyprint_before.groups

@@ -1,49 +1,29 @@
 - name: Check the variables
   ansible.builtin.assert:
     that:
-      - keyprint_admin_url | length > 0
-      - keyprint_mode in ['audit', 'enforce']
-    fail_msg: Set keyprint_admin_url, and keyprint_mode to audit or enforce.
+      - keyprint_state in ['present', 'absent', 'purged']
+      - keyprint_mode in ['', 'audit', 'enforce']
+    fail_msg: keyprint_state must be present, absent or purged, and keyprint_mode must be audit, enforce or empty.
     quiet: true
 
-- name: Copy the package
-  ansible.builtin.copy:
-    src: "{{ keyprint_package }}"
-    dest: /var/cache/keyprint.deb
-    mode: "0644"
-  when: keyprint_package | length > 0
+# A config that names no mode enforces, but that matters only once a service is guarded.
+- name: Ask whether keyprint is installed, and in which mode
+  ansible.builtin.shell: |
+    installed=false mode=audit
+    if command -v keyprint >/dev/null; then installed=true; fi
+    if grep -Rqs '^[^#]*pam_keyprint' /etc/pam.d; then mode=enforce; fi
+    for named in audit enforce; do
+      if grep -Eiqs "^[^#[:alnum:]]*mode[^#[:alnum:]]+$named" /etc/keyprint/config.toml; then mode=$named; fi
+    done
+    printf '{"installed": %s, "mode": "%s"}' $installed $mode
+  register: keyprint_probe
+  changed_when: false
+  check_mode: false
 
-- name: Install the package
-  ansible.builtin.apt:
-    deb: /var/cache/keyprint.deb
-  when: keyprint_package | length > 0
+- name: Install keyprint, join the fleet and guard the services
+  ansible.builtin.include_tasks: install.yml
+  when: keyprint_state == 'present'
 
-- name: Install the certificate that vouches for the database
-  ansible.builtin.copy:
-    src: "{{ keyprint_ca }}"
-    dest: /etc/ssl/keyprint-ca.crt
-    mode: "0644"
-  when: keyprint_ca | length > 0
-
-# Before joining and guarding, so that a machine meant to audit never enforces.
-- name: Write the config
-  ansible.builtin.template:
-    src: config.toml.j2
-    dest: /etc/keyprint/config.toml
-    owner: root
-    mode: "0644"
-    validate: keyprint doctor --config %s
-
-- name: Join the fleet
-  ansible.builtin.import_tasks: join.yml
-
-- name: Guard the services
-  ansible.builtin.command:
-    argv: "{{ ['keyprint', 'enable', '--yes', '--json', '--'] + keyprint_services }}"
-  register: keyprint_enable
-  changed_when: keyprint_enable.rc == 0 and (keyprint_enable.stdout | from_json).changed
-  when: keyprint_services | length > 0
-
-- name: Enrol the groups
-  ansible.builtin.import_tasks: groups.yml
-  when: keyprint_groups | length > 0
+- name: Leave the fleet and remove keyprint
+  ansible.builtin.include_tasks: uninstall.yml
+  when: keyprint_state != 'present'
