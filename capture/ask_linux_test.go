@@ -28,7 +28,8 @@ func TestMain(m *testing.M) {
 // shell runs a script under job control, with the asker as $0.
 func (d *desk) shell(script string) {
 	// dash leaves the terminal's settings alone, so they are the asker's doing.
-	cmd := exec.Command("env", "--default-signal", "dash", "-mc", "trap : INT; "+script+"; read _", must(os.Executable()))
+	cmd := exec.Command("env", "--default-signal", "dash", "-mc", "trap : INT; "+script+"; read _",
+		must(os.Executable()))
 	cmd.Env = []string{askerVariable + "=1"}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = d.slave, d.slave, d.slave
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}

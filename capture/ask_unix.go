@@ -71,7 +71,7 @@ func raise(pid int, s syscall.Signal) {
 	continued := make(chan os.Signal, 1)
 	signal.Notify(continued, syscall.SIGCONT)
 	defer signal.Stop(continued)
-	_ = unix.Kill(pid, s) // a process may always signal itself
+	_ = unix.Kill(pid, s) // A process may always signal itself.
 	select {
 	case <-continued:
 	case <-time.After(signalDelay):

@@ -47,7 +47,7 @@ type Entry struct {
 // Stars says whether a prompt shows a star for each character that is typed.
 type Stars int
 
-// The kinds of Stars.
+// These are the ways to show stars.
 const (
 	NoStars Stars = iota
 	AlwaysStars

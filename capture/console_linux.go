@@ -19,7 +19,7 @@ const (
 // textConsole is the seat of a Linux text console.
 type textConsole struct {
 	terminal int
-	name     string // as in activeConsole
+	name     string // It is spelled as in activeConsole.
 }
 
 // seat returns the keyboards that type into the terminal, or nil.

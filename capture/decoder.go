@@ -26,7 +26,7 @@ const commonTerm = "xterm-256color"
 // that lacks key events costs no wait and has nothing to send late.
 func eventRequests(term string) (on, off string) {
 	switch strings.TrimSuffix(strings.TrimSuffix(term, "-direct"), "-extra") {
-	case commonTerm, "wezterm": // one that knows both protocols picks one
+	case commonTerm, "wezterm": // A terminal that knows both protocols picks one.
 		return kittyPush + win32On, win32Off + kittyPop
 	case "xterm-kitty", "kitty", "foot", "alacritty", "xterm-ghostty", "ghostty", "rio":
 		return kittyPush, kittyPop
@@ -40,28 +40,28 @@ func eventRequests(term string) (on, off string) {
 // the line, as at a stock prompt. It does no I/O and reads no clock.
 type decoder struct {
 	line   *editor
-	events bool // key events were asked for
+	events bool // Key events were asked for.
 
-	wire     sequence // from the terminal
-	wrapped  sequence // from inside win32 events, a character in each
-	nonASCII bool     // the last byte was not ASCII
+	direct   sequence // This one comes straight from the terminal.
+	wrapped  sequence // This one comes inside win32 events, a character in each.
+	nonASCII bool     // The last byte was not ASCII.
 	pasting  bool
 
 	keys      pairing
-	surrogate rune // the first half of a character, from a win32 event
+	surrogate rune // A win32 event gave this first half of a character.
 
-	spoke    bool // a key event has come
-	releases bool // so has a release
-	plain    bool // the last thing to come was a byte of text, not an event
-	movedOn  bool // a key was typed after the line ended
-	answered bool // a query was answered after the line ended
+	gotEvent      bool // A key event has come.
+	gotRelease    bool // A release has come.
+	lastWasText   bool // The last thing to come was a byte of text, not an event.
+	typedPastEnd  bool // A key was typed after the line ended.
+	queryAnswered bool // A query was answered after the line ended.
 }
 
 // sequence is an escape sequence so far.
 type sequence struct {
 	buffer [1024]byte
 	length int
-	start  *stroke // of its first byte
+	start  *stroke // Its first byte came with this stroke.
 }
 
 // extendedBy reports whether b can be the next byte of a control sequence.
@@ -81,24 +81,24 @@ func (q *sequence) reset() {
 
 // startsKey reports whether b, if it came next, would be a key's first byte.
 func (d *decoder) startsKey(b byte) bool {
-	return d.wire.length == 0 && (utf8.RuneStart(b) || !d.nonASCII)
+	return d.direct.length == 0 && (utf8.RuneStart(b) || !d.nonASCII)
 }
 
 // awaitsRelease reports whether a key of the finished line is worth waiting for.
-func (d *decoder) awaitsRelease() bool { return d.releases && !d.movedOn && d.line.keyDown() }
+func (d *decoder) awaitsRelease() bool { return d.gotRelease && !d.typedPastEnd && d.line.keyDown() }
 
 // feed takes the terminal's next byte, which arrived with s.
 func (d *decoder) feed(b byte, s *stroke) {
-	d.scan(&d.wire, b, s)
+	d.scan(&d.direct, b, s)
 	d.nonASCII = b >= utf8.RuneSelf
 }
 
 func (d *decoder) scan(q *sequence, b byte, s *stroke) {
 	if q.length > 0 && !q.extendedBy(b) {
-		d.giveUp(q)
+		d.emitAsText(q)
 	}
 	if q.length == 0 {
-		d.plain = b != esc && q == &d.wire
+		d.lastWasText = b != esc && q == &d.direct
 		if b != esc {
 			if utf8.RuneStart(b) {
 				d.keys.composed = s
@@ -116,8 +116,8 @@ func (d *decoder) scan(q *sequence, b byte, s *stroke) {
 	}
 }
 
-// giveUp puts the start of a sequence into the line as it is.
-func (d *decoder) giveUp(q *sequence) {
+// emitAsText puts the start of a sequence into the line as it is.
+func (d *decoder) emitAsText(q *sequence) {
 	d.emit(q.bytes(), q.start)
 	q.reset()
 }
@@ -132,11 +132,11 @@ func (d *decoder) control(q *sequence) {
 	case !d.events:
 		d.emit(text, q.start)
 	case text[len(csi)] == '?':
-		d.answered = d.line.done
+		d.queryAnswered = d.line.done
 	default:
 		if event, ok := parseKittyEvent(text); ok {
 			d.kittyKey(event, q.start)
-		} else if event, ok := parseWin32Event(text); ok && q == &d.wire {
+		} else if event, ok := parseWin32Event(text); ok && q == &d.direct {
 			d.win32Key(event, q.start)
 		} else {
 			d.emit(text, q.start)
@@ -145,20 +145,20 @@ func (d *decoder) control(q *sequence) {
 }
 
 func (d *decoder) kittyKey(e kittyEvent, s *stroke) {
-	d.spoke = true
+	d.gotEvent = true
 	d.keys.follow(e, s)
 	if e.action == released {
-		d.releases = true
+		d.gotRelease = true
 		return
 	}
-	var buffer [len(d.wire.buffer)]byte // no event's text is longer than the event
+	var buffer [len(d.direct.buffer)]byte // No event's text is longer than the event.
 	defer clear(buffer[:])
 	d.emit(e.appendBytes(buffer[:0]), s)
 }
 
 // win32Key takes an event from a terminal, or straight from a Windows console.
 func (d *decoder) win32Key(e win32Event, s *stroke) {
-	d.spoke = true
+	d.gotEvent = true
 	var buffer [16]byte
 	defer clear(buffer[:])
 	text := e.appendBytes(buffer[:0], &d.surrogate)
@@ -170,10 +170,10 @@ func (d *decoder) win32Key(e win32Event, s *stroke) {
 		}
 		return
 	case !e.down:
-		d.releases = true
+		d.gotRelease = true
 		d.keys.held.release(e.physical(), s.press)
 	case len(text) > 0:
-		d.giveUp(&d.wrapped)
+		d.emitAsText(&d.wrapped)
 		d.keys.held.press(e.physical(), s)
 	}
 	for range e.count {
@@ -186,14 +186,14 @@ func (d *decoder) emit(text []byte, s *stroke) {
 		s = nil
 	}
 	for _, b := range text {
-		d.movedOn = d.line.done
+		d.typedPastEnd = d.line.done
 		d.line.feed(b, s)
 	}
 }
 
 // wipe leaves no key in memory.
 func (d *decoder) wipe() {
-	d.wire.reset()
+	d.direct.reset()
 	d.wrapped.reset()
 	d.keys.held.forget()
 	d.surrogate = 0

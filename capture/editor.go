@@ -43,8 +43,8 @@ type roles [256]role
 
 // origin says how one byte of the line came to be there.
 type origin struct {
-	stroke    *stroke // nil if it was pasted
-	corrected bool    // something was erased just before it
+	stroke    *stroke // It is nil if the byte was pasted.
+	corrected bool    // Something was erased just before it.
 }
 
 // editor edits a line as a terminal in canonical mode does, and keeps track of
@@ -52,12 +52,12 @@ type origin struct {
 type editor struct {
 	roles   roles
 	text    []byte
-	origins []origin // one for each byte of text, then one for Enter
-	erased  bool     // something was erased since the last byte was kept
-	quoted  bool     // the next byte is literal
+	origins []origin // There is one for each byte of text, and then one for Enter.
+	erased  bool     // Something was erased since the last byte was kept.
+	quoted  bool     // The next byte is literal.
 	hidden  bool     // The typist has hidden the stars.
 	done    bool
-	err     error // why the line ended without a password
+	err     error // It says why the line ended without a password.
 }
 
 func newEditor(r roles) *editor {
@@ -197,7 +197,7 @@ func (e *editor) typing() (scorer.Typing, int) {
 			key.Hold = o.stroke.release - o.stroke.press
 		}
 		switch {
-		case previous == nil: // whatever was erased before the first key is forgotten
+		case previous == nil: // Whatever was erased before the first key is forgotten.
 		case o.corrected:
 			corrections++
 		default:
@@ -205,7 +205,7 @@ func (e *editor) typing() (scorer.Typing, int) {
 		}
 		typing, previous = append(typing, key), o.stroke
 		_, size := utf8.DecodeRune(e.text[i:])
-		i += max(1, size) // Enter has no text
+		i += max(1, size) // Enter has no text.
 	}
 	dropFakeHolds(typing)
 	return typing, corrections

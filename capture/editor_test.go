@@ -81,31 +81,33 @@ func TestLineAndRhythm(t *testing.T) {
 		keys            []string
 		password, shape string
 	}{
-		"CR":                        {keysOf("secret\r"), "secret", "?111111"},
-		"LF":                        {keysOf("secret\n"), "secret", "?111111"},
-		"Ctrl-D after text":         {keysOf("secret\x04"), "secret", "?111111"},
-		"empty":                     {keysOf("\r"), "", ""},
-		"UTF-8":                     {keysOf("pä€😀\r"), "pä€😀", "?1111"},
-		"invalid bytes":             {keysOf("a\xe9\xffb\r"), "a\xe9\xffb", "?1111"},
-		"one typo":                  {keysOf("sex\x7fcret\r"), "secret", "?1?1111"},
-		"a typo seen late":          {keysOf("sexre\x7f\x7f\x7fcret\r"), "secret", "?1?1111"},
-		"two tries at one key":      {keysOf("sex\x7fy\x7fcret\r"), "secret", "?1?1111"},
-		"a wide typo":               {keysOf("se€\x7fcret\r"), "secret", "?1?1111"},
-		"a typo before Enter":       {keysOf("secretx\x7f\r"), "secret", "?11111?"},
-		"two typos":                 {keysOf("sx\x7fecx\x7fret\r"), "secret", ""},
-		"a typo at every key":       {keysOf("s.\x7fe.\x7fc.\x7fr.\x7fe.\x7ft.\x7f\r"), "secret", ""},
-		"Ctrl-U restarts":           {keysOf("ax\x7fbx\x7fc\x15secret\r"), "secret", "?111111"},
-		"erasing all restarts":      {keysOf("ax\x7fb\x7f\x7f\x7fsecret\r"), "secret", "?111111"},
-		"Ctrl-W":                    {keysOf("my oops \x17pass\r"), "my pass", "?11?1111"},
-		"Ctrl-V":                    {keysOf("ab\x16\x03cd\r"), "ab\x03cd", "?12111"},
-		"flow control":              {keysOf("ab\x13\x11cd\r"), "abcd", "?1311"},
-		"two keys in one read":      {[]string{"s", "ec", "r", "e", "t", "\r"}, "secret", "?101111"},
-		"a paste":                   {[]string{"secret\r"}, "secret", ""},
-		"a paste, then Enter":       {[]string{"secret", "\r"}, "secret", ""},
-		"a paste, erased":           {append([]string{"\x1b[200~oops\x1b[201~"}, keysOf("\x15secret\r")...), "secret", "?111111"},
-		"a slow bracketed paste":    {keysOf("\x1b[200~secret\x1b[201~\r"), "secret", ""},
-		"an arrow":                  {[]string{"a", "\x1b[D", "\r"}, "a\x1b[D", ""},
-		"an arrow, erased":          {append([]string{"s", "\x1b[D"}, keysOf("\x7f\x7f\x7fecret\r")...), "secret", "??11111"},
+		"CR":                   {keysOf("secret\r"), "secret", "?111111"},
+		"LF":                   {keysOf("secret\n"), "secret", "?111111"},
+		"Ctrl-D after text":    {keysOf("secret\x04"), "secret", "?111111"},
+		"empty":                {keysOf("\r"), "", ""},
+		"UTF-8":                {keysOf("pä€😀\r"), "pä€😀", "?1111"},
+		"invalid bytes":        {keysOf("a\xe9\xffb\r"), "a\xe9\xffb", "?1111"},
+		"one typo":             {keysOf("sex\x7fcret\r"), "secret", "?1?1111"},
+		"a typo seen late":     {keysOf("sexre\x7f\x7f\x7fcret\r"), "secret", "?1?1111"},
+		"two tries at one key": {keysOf("sex\x7fy\x7fcret\r"), "secret", "?1?1111"},
+		"a wide typo":          {keysOf("se€\x7fcret\r"), "secret", "?1?1111"},
+		"a typo before Enter":  {keysOf("secretx\x7f\r"), "secret", "?11111?"},
+		"two typos":            {keysOf("sx\x7fecx\x7fret\r"), "secret", ""},
+		"a typo at every key":  {keysOf("s.\x7fe.\x7fc.\x7fr.\x7fe.\x7ft.\x7f\r"), "secret", ""},
+		"Ctrl-U restarts":      {keysOf("ax\x7fbx\x7fc\x15secret\r"), "secret", "?111111"},
+		"erasing all restarts": {keysOf("ax\x7fb\x7f\x7f\x7fsecret\r"), "secret", "?111111"},
+		"Ctrl-W":               {keysOf("my oops \x17pass\r"), "my pass", "?11?1111"},
+		"Ctrl-V":               {keysOf("ab\x16\x03cd\r"), "ab\x03cd", "?12111"},
+		"flow control":         {keysOf("ab\x13\x11cd\r"), "abcd", "?1311"},
+		"two keys in one read": {[]string{"s", "ec", "r", "e", "t", "\r"}, "secret", "?101111"},
+		"a paste":              {[]string{"secret\r"}, "secret", ""},
+		"a paste, then Enter":  {[]string{"secret", "\r"}, "secret", ""},
+		"a paste, erased": {append([]string{"\x1b[200~oops\x1b[201~"}, keysOf("\x15secret\r")...), "secret",
+			"?111111"},
+		"a slow bracketed paste": {keysOf("\x1b[200~secret\x1b[201~\r"), "secret", ""},
+		"an arrow":               {[]string{"a", "\x1b[D", "\r"}, "a\x1b[D", ""},
+		"an arrow, erased": {append([]string{"s", "\x1b[D"}, keysOf("\x7f\x7f\x7fecret\r")...), "secret",
+			"??11111"},
 		"Escape, then Enter":        {keysOf("abc\x1b\r"), "abc\x1b", "?1111"},
 		"a NUL ends it, as in C":    {keysOf("secret\x00more\r"), "secret", ""},
 		"the longest that is timed": {keysOf(long + "\r"), long, "?" + strings.Repeat("1", len(long))},
@@ -129,12 +131,13 @@ func TestAnEntrySaysWhetherCorrectionsCostItsTyping(t *testing.T) {
 		"secret\r":                    false,
 		"sex\x7fcret\r":               false,
 		"sx\x7fecx\x7fret\r":          true,
-		"ax\x7f\r":                    true, // its only interval is lost
+		"ax\x7f\r":                    true, // Its only interval is lost.
 		"sx\x7fex\x7f\x15secret\r":    false,
 		"sx\x7fex\x7f\x1b[200~cret\r": false,
 		"\x1b[200~secret\x1b[201~\r":  false,
 	} {
-		if got := decode(usualRoles(), false, keysOf(keys)...).line.entry(); got.Retype != want || want && got.Typing != nil {
+		got := decode(usualRoles(), false, keysOf(keys)...).line.entry()
+		if got.Retype != want || want && got.Typing != nil {
 			t.Errorf("%q: got %+v", keys, got)
 		}
 	}
@@ -174,7 +177,8 @@ func FuzzDecoder(f *testing.F) {
 	for _, seed := range []string{
 		"sex\x7fcret\x17a\x16\x15é", "\x1b[200~a\x1b[201~", "\x1b[97:65:98;2:1;65:66u\x1b[97;1:3u\x1b[13u",
 		"\x1b[1;133A\x1b[13~\x1b[?62;c", "\x1b[99999999999;;99999999999u", "\x1b[" + strings.Repeat(":", 2000) + "u",
-		"\x1b[95:95;2;95u\x1b[57449;1:3ué\x1b[45;1:3u", "\x1b[65;30;97;1;0;3_\x1b[65;30;97_\x1b[;;55357;1_\x1b[;;56832;1_",
+		"\x1b[95:95;2;95u\x1b[57449;1:3ué\x1b[45;1:3u",
+		"\x1b[65;30;97;1;0;3_\x1b[65;30;97_\x1b[;;55357;1_\x1b[;;56832;1_",
 		wrap(pasteStart + csi + "97u" + csi + "65;30;97;1_"), "\x1b[37;75;0;1;258;65535_\x1b[8;14;8;1_\x1b[18;56;233_",
 	} {
 		f.Add(seed, true)
@@ -199,7 +203,7 @@ func FuzzDecoder(f *testing.F) {
 			t.Errorf("a negative time in %v", entry.Typing)
 		}
 		d.wipe()
-		left := slices.Concat(d.wire.buffer[:], d.wrapped.buffer[:], d.line.text[:maxLine])
+		left := slices.Concat(d.direct.buffer[:], d.wrapped.buffer[:], d.line.text[:maxLine])
 		if slices.Max(left) != 0 || d.keys.held != (held{}) || d.surrogate != 0 {
 			t.Error("keys are left in memory")
 		}

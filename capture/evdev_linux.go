@@ -19,21 +19,21 @@ type inputEvent struct {
 	Value      int32
 }
 
-// From linux/input-event-codes.h.
+// These come from linux/input-event-codes.h.
 const (
 	synDropped = 3
 
-	keyUp, keyDown = 0, 1 // and 2 is a repeat
+	keyUp, keyDown = 0, 1 // Any other value is a repeat.
 )
 
 // keyKind is as much as is remembered of which key was pressed.
 type keyKind uint8
 
 const (
-	otherKey    keyKind = iota // such as Tab or an arrow
-	modifierKey                // Ctrl, Shift, Alt, Meta and the locks
-	letterKey                  // where a US keyboard has a letter or Space
-	signKey                    // any other that types; layouts put their dead keys here
+	otherKey    keyKind = iota // Tab and the arrows are among these.
+	modifierKey                // These are Ctrl, Shift, Alt, Meta and the locks.
+	letterKey                  // A US keyboard has a letter or Space there.
+	signKey                    // These type anything else, and may be dead keys.
 	backspaceKey
 	enterKey
 )
@@ -65,10 +65,10 @@ const maxPresses = 1024
 // each saw them. It keeps no key's code beyond its release, knows no layout,
 // does no I/O and reads no clock.
 type keyLog struct {
-	held     held
-	presses  []keyPress
-	arrivals []arrival
-	gap      time.Duration // events before this may be missing
+	held       held
+	presses    []keyPress
+	arrivals   []arrival
+	lostBefore time.Duration // Events before this moment may be missing.
 }
 
 type keyPress struct {
@@ -87,14 +87,16 @@ func (k *keyLog) record(keyboard int, e inputEvent) {
 	at, code := time.Duration(e.Time.Nano()), keyboard<<16|int(e.Code)
 	switch {
 	case e.Type == unix.EV_SYN && e.Code == synDropped:
-		k.lose(at)
+		k.noteLoss(at)
 	case e.Type != unix.EV_KEY || kindOf(e.Code) == modifierKey:
 	case e.Value == keyUp:
 		k.held.release(code, at)
 	default:
 		p := keyPress{pressedAt(at), kindOf(e.Code), e.Value != keyDown}
 		// Each keyboard's events come in order, but not those of several.
-		i, _ := slices.BinarySearchFunc(k.presses, at+1, func(p keyPress, at time.Duration) int { return cmp.Compare(p.press, at) })
+		i, _ := slices.BinarySearchFunc(k.presses, at+1, func(p keyPress, at time.Duration) int {
+			return cmp.Compare(p.press, at)
+		})
 		k.presses = slices.Insert(k.presses, i, p)
 		k.presses = k.presses[max(0, len(k.presses)-maxPresses):]
 		if !p.repeat {
@@ -103,10 +105,10 @@ func (k *keyLog) record(keyboard int, e inputEvent) {
 	}
 }
 
-// lose notes that events before a moment were lost, and perhaps releases with them.
-func (k *keyLog) lose(before time.Duration) {
+// noteLoss notes that events before a moment were lost, and perhaps releases with them.
+func (k *keyLog) noteLoss(before time.Duration) {
 	k.held.forget()
-	k.gap = before
+	k.lostBefore = before
 }
 
 // keepOnly forgets the arrivals of keys that are no part of the line. A desktop
@@ -135,8 +137,8 @@ func (k *keyLog) causes() []keyPress {
 	return causes
 }
 
-// lend gives each arrival the times of its cause. One with none keeps its own.
-func (k *keyLog) lend(causes []keyPress) {
+// copyTimes gives each arrival the times of its cause. One with none keeps its own.
+func (k *keyLog) copyTimes(causes []keyPress) {
 	for i, cause := range causes {
 		if cause.stroke != nil {
 			*k.arrivals[i].stroke = *cause.stroke

@@ -32,7 +32,7 @@ func TestEvdevGivesBackTheTyping(t *testing.T) {
 			keyboards [2][]inputEvent
 		)
 		want, line := drawTyping(t), newEditor(usual)
-		keyboards[0] = append(keyboards[0], keyEventAt(0, firstCode+'\r', keyUp)) // the user name's Enter
+		keyboards[0] = append(keyboards[0], keyEventAt(0, firstCode+'\r', keyUp)) // This Enter ended the user name.
 		for _, m := range motionsOf(want) {
 			events := &keyboards[m.char%2]
 			if !m.down {
@@ -42,7 +42,8 @@ func TestEvdevGivesBackTheTyping(t *testing.T) {
 			if rapid.Bool().Draw(t, "dead key") {
 				*events = append(*events, keyEventAt(m.at-5*ms, deadKey, keyDown), keyEventAt(m.at-ms, deadKey, keyUp))
 			}
-			*events = append(*events, keyEventAt(m.at, firstCode+uint16(m.char), keyDown), keyEventAt(m.at+ms, leftShift, keyDown))
+			*events = append(*events, keyEventAt(m.at, firstCode+uint16(m.char), keyDown),
+				keyEventAt(m.at+ms, leftShift, keyDown))
 			line.feed(m.char, log.arriveAt(m.at+time.Duration(rapid.IntRange(-1, 15).Draw(t, "lag"))*ms))
 		}
 		for keyboard, events := range keyboards {
@@ -50,7 +51,7 @@ func TestEvdevGivesBackTheTyping(t *testing.T) {
 				log.record(keyboard, e)
 			}
 		}
-		log.lend(log.causes())
+		log.copyTimes(log.causes())
 		if got := line.entry().Typing; !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
@@ -66,7 +67,8 @@ func TestEvdevMatching(t *testing.T) {
 		want     []stroke
 	}{
 		"keys rolled together and read late": {
-			[]inputEvent{keyEventAt(0, a, keyDown), keyEventAt(ms, b, keyDown), keyEventAt(50*ms, b, keyUp), keyEventAt(60*ms, a, keyUp)},
+			[]inputEvent{keyEventAt(0, a, keyDown), keyEventAt(ms, b, keyDown), keyEventAt(50*ms, b, keyUp),
+				keyEventAt(60*ms, a, keyUp)},
 			[]time.Duration{9 * ms, 9 * ms},
 			[]stroke{{0, 60 * ms, false}, {ms, 50 * ms, false}},
 		},
@@ -93,7 +95,7 @@ func TestEvdevMatching(t *testing.T) {
 		for _, at := range c.arrivals {
 			log.arriveAt(at)
 		}
-		log.lend(log.causes())
+		log.copyTimes(log.causes())
 		for i, got := range log.arrivals {
 			if *got.stroke != c.want[i] {
 				t.Errorf("%s: key %d is %v, want %v", name, i, *got.stroke, c.want[i])

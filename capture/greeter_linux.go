@@ -22,8 +22,8 @@ const (
 
 // Overhear times a password that a greeter reads for itself. It listens to the
 // seat's keyboards while ask waits for the answer, and fits their keys to it.
-// The greeter may hold an answer back for as long as held.
-func Overhear(seat Seat, held time.Duration, ask func() ([]byte, error)) (Entry, error) {
+// The greeter may hold an answer back for as long as heldBack.
+func Overhear(seat Seat, heldBack time.Duration, ask func() ([]byte, error)) (Entry, error) {
 	var answered [2]int
 	if err := unix.Pipe2(answered[:], unix.O_CLOEXEC); err != nil {
 		return Entry{}, err
@@ -41,7 +41,7 @@ func Overhear(seat Seat, held time.Duration, ask func() ([]byte, error)) (Entry,
 	if <-listened; err != nil {
 		return Entry{}, err
 	}
-	return k.entryFor(password, now()-held), nil
+	return k.entryFor(password, now()-heldBack), nil
 }
 
 // listenUntil takes in keys until the descriptor answered is readable.
@@ -60,7 +60,7 @@ func (k *keyboards) listenUntil(answered int) {
 			k.close()
 			return
 		}
-		if k.switches >= 0 && w.urgent.IsSet(k.switches) {
+		if k.consoleSwitch >= 0 && w.urgent.IsSet(k.consoleSwitch) {
 			switched = at
 		} else if awaitsSeat {
 			k.openDevices()
@@ -76,7 +76,7 @@ func (k *keyboards) entryFor(password []byte, answered time.Duration) Entry {
 	if k.seat == nil || !k.seat.InFront() {
 		return Entry{Password: password}
 	}
-	line := k.fit(password, answered)
+	line := k.matchPassword(password, answered)
 	if line == nil {
 		// The keys were typed before the prompt, or on a keyboard that was
 		// plugged in after it, or the line was edited in some other way.
@@ -102,7 +102,7 @@ func (k *keyboards) entryFor(password []byte, answered time.Duration) Entry {
 // fieldKey is a press whose character may still be in the greeter's field.
 type fieldKey struct {
 	keyPress
-	corrected bool // something was erased just before it
+	corrected bool // Something was erased just before it.
 }
 
 // lastLine returns the presses that made the last line entered, with its Enter.
@@ -114,8 +114,8 @@ func (k *keyLog) lastLine() (entered []fieldKey) {
 	)
 	for _, p := range k.presses {
 		switch {
-		case p.press < k.gap:
-		case p.repeat && p.kind != backspaceKey: // the kernel's repeats start sooner than a desktop's
+		case p.press < k.lostBefore:
+		case p.repeat && p.kind != backspaceKey: // The kernel's repeats start sooner than a desktop's.
 		case p.kind == letterKey, p.kind == signKey:
 			field, erased = append(field, fieldKey{p, erased}), false
 		case p.kind == backspaceKey && !p.repeat:
@@ -129,18 +129,21 @@ func (k *keyLog) lastLine() (entered []fieldKey) {
 	return entered
 }
 
-// fit returns the password as a line with the times of the last keys entered,
+// matchPassword returns the password as a line with the times of the last keys entered,
 // or nil if they cannot have made it. It works back from Enter. Keys left over
 // at the start woke the screen, or were erased at one go.
-func (k *keyLog) fit(password []byte, answered time.Duration) *editor {
+func (k *keyLog) matchPassword(password []byte, answered time.Duration) *editor {
 	keys := k.lastLine()
-	characters := append(bytes.Split(password, nil), []byte{0}) // a PAM answer has no NUL, so one stands for Enter
+	// A PAM answer has no NUL, so one can stand for Enter.
+	characters := append(bytes.Split(password, nil), []byte{0})
 	if len(keys) < len(characters) || answered-keys[len(keys)-1].press > maxAnswerDelay {
 		return nil
 	}
 	for i, last := len(characters)-1, len(keys)-1; i >= 0; i, last = i-1, last-1 {
 		// As at a terminal, an accented letter has the times of its last key.
-		if spare := last > i; spare && mayBeComposed(characters[i]) && keys[last].kind == letterKey && keys[last-1].kind == signKey {
+		hasSpareKey := last > i
+		if hasSpareKey && mayBeComposed(characters[i]) &&
+			keys[last].kind == letterKey && keys[last-1].kind == signKey {
 			keys[last].corrected = keys[last].corrected || keys[last-1].corrected
 			keys = slices.Delete(keys, last-1, last)
 			last--

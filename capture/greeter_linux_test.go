@@ -42,8 +42,8 @@ func (d *desktop) tapAll(keys string) {
 func TestGreeterKeysAreFittedToTheAnswer(t *testing.T) {
 	for name, c := range map[string]struct {
 		keys, password string
-		presses        []int // of each character and Enter; nil to type again
-		corrected      int   // the character after a correction
+		presses        []int // There is one for each character and Enter, or none if she must retype.
+		corrected      int   // This character comes after a correction.
 	}{
 		"plain":                    {keys: "abcd\r", password: "abcd", presses: []int{0, 1, 2, 3, 4}},
 		"Shift":                    {keys: "a⇧bcd\r", password: "aBcd", presses: []int{0, 2, 3, 4, 5}},
@@ -70,12 +70,13 @@ func TestGreeterKeysAreFittedToTheAnswer(t *testing.T) {
 		d.tapAll(c.keys)
 		var want scorer.Typing
 		for i, press := range c.presses {
-			if want = append(want, scorer.Key{Interval: none, Hold: time.Duration(30+press) * ms}); i > 0 && i != c.corrected {
+			want = append(want, scorer.Key{Interval: none, Hold: time.Duration(30+press) * ms})
+			if i > 0 && i != c.corrected {
 				want[i].Interval = time.Duration(press-c.presses[i-1]) * beat
 			}
 		}
 		got := Entry{Password: []byte(c.password), Retype: true}
-		if line := d.fit(got.Password, d.start); line != nil {
+		if line := d.matchPassword(got.Password, d.start); line != nil {
 			got = line.entry()
 		}
 		if string(got.Password) != c.password || !slices.Equal(got.Typing, want) || got.Retype != (want == nil) {
@@ -118,7 +119,7 @@ func TestGreeterListensUntilTheAnswer(t *testing.T) {
 	if got := d.entryFor([]byte("abcd"), d.start); !slices.Equal(got.Typing, want) {
 		t.Errorf("got %v, want %v", got.Typing, want)
 	}
-	if d.fit([]byte("abcd"), d.start+4*time.Second) != nil {
+	if d.matchPassword([]byte("abcd"), d.start+4*time.Second) != nil {
 		t.Error("an answer took the times of keys typed seconds earlier")
 	}
 	d.front.behind.Store(true)

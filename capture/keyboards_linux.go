@@ -27,33 +27,33 @@ const maxTyping = time.Minute
 // to report.
 type keyboards struct {
 	keyLog
-	seat     Seat // nil if there is none, or once closed
-	switches int  // activeConsole, or -1
-	devices  []int
+	seat          Seat // It is nil if there is none, and after close.
+	consoleSwitch int  // This is the descriptor of activeConsole, or -1.
+	devices       []int
 	// shared says that other windows get the same keyboards' keys. Then they must
 	// not wake the prompt, since anyone can count its wake-ups in /proc. Their
 	// events wait in the kernel until the terminal has a byte.
-	shared bool
-	lent   bool // the line has the keyboards' times
+	shared      bool
+	timesCopied bool // The line has the keyboards' times.
 }
 
 // openKeyboards takes a nil seat too, and then does nothing.
 func openKeyboards(seat Seat) *keyboards {
 	_, console := seat.(textConsole)
-	k := &keyboards{seat: seat, switches: -1, shared: !console}
+	k := &keyboards{seat: seat, consoleSwitch: -1, shared: !console}
 	if seat != nil {
-		k.switches, _ = unix.Open(activeConsole, unix.O_RDONLY|unix.O_CLOEXEC, 0) // -1 on failure
+		k.consoleSwitch, _ = unix.Open(activeConsole, unix.O_RDONLY|unix.O_CLOEXEC, 0) // It is -1 on failure.
 		k.openDevices()
 	}
 	return k
 }
 
 func (k *keyboards) openDevices() {
-	_, _ = unix.Pread(k.switches, make([]byte, 1), 0) // it stays urgent until it is read
+	_, _ = unix.Pread(k.consoleSwitch, make([]byte, 1), 0) // It stays urgent until it is read.
 	if !k.seat.InFront() {
 		return
 	}
-	devices, _ := filepath.Glob("/sys/class/input/event*") // the pattern is valid
+	devices, _ := filepath.Glob("/sys/class/input/event*") // The pattern is valid.
 	for _, dir := range devices {
 		if !isKeyboard(dir) || !k.seat.Has(dir) {
 			continue
@@ -87,25 +87,25 @@ func (k *keyboards) closeDevices() {
 		closeDevice(fd)
 	}
 	k.devices = nil
-	k.lose(now())
+	k.noteLoss(now())
 }
 
 // close stops listening for good. It may be called again.
 func (k *keyboards) close() {
 	k.closeDevices()
-	if k.switches >= 0 {
-		_ = unix.Close(k.switches)
+	if k.consoleSwitch >= 0 {
+		_ = unix.Close(k.consoleSwitch)
 	}
-	k.seat, k.switches = nil, -1
+	k.seat, k.consoleSwitch = nil, -1
 }
 
 func (k *keyboards) listening() bool { return len(k.devices) > 0 }
 
 func (k *keyboards) watch(w *waitSet) {
-	if k.switches >= 0 {
-		w.add(&w.urgent, k.switches)
+	if k.consoleSwitch >= 0 {
+		w.add(&w.urgent, k.consoleSwitch)
 	}
-	if !k.shared || k.lent {
+	if !k.shared || k.timesCopied {
 		k.watchDevices(w)
 	}
 }
@@ -119,7 +119,7 @@ func (k *keyboards) watchDevices(w *waitSet) {
 // update takes in whatever the keyboards have. It asks them all, ready or not,
 // because a key's byte can reach the terminal just before its event.
 func (k *keyboards) update(w *waitSet) {
-	if k.switches >= 0 && w.urgent.IsSet(k.switches) {
+	if k.consoleSwitch >= 0 && w.urgent.IsSet(k.consoleSwitch) {
 		// Unread events may be another console's, so they go with the descriptors.
 		k.closeDevices()
 		k.openDevices()
@@ -131,20 +131,20 @@ func (k *keyboards) update(w *waitSet) {
 		return
 	}
 	var (
-		buffers = make([][1536]byte, len(k.devices)) // 64 events each, as in the kernel
+		buffers = make([][1536]byte, len(k.devices)) // Each holds 64 events, as the kernel's does.
 		sizes   = make([]int, len(k.devices))
 		event   inputEvent
 	)
 	defer func() { clear(buffers); event = inputEvent{} }()
 	for i, fd := range k.devices {
 		var err error
-		if sizes[i], err = unix.Read(fd, buffers[i][:]); errors.Is(err, unix.ENODEV) { // it was unplugged
+		if sizes[i], err = unix.Read(fd, buffers[i][:]); errors.Is(err, unix.ENODEV) { // It was unplugged.
 			closeDevice(fd)
 			k.devices[i] = -1
 		}
 	}
-	// Asked after the reads, so that the answer covers every event in them. Asked
-	// even if there were none, or the time that it takes would give a key away.
+	// The seat is asked after the reads, so that its answer covers every event in them.
+	// It is asked even if there were none, or the time that this takes would give a key away.
 	if !k.seat.InFront() {
 		k.closeDevices()
 		return
@@ -152,7 +152,7 @@ func (k *keyboards) update(w *waitSet) {
 	more := false
 	for i, fd := range k.devices {
 		for events := buffers[i][:max(0, sizes[i])]; len(events) >= eventSize; events = events[eventSize:] {
-			_, _ = binary.Decode(events, binary.NativeEndian, &event) // it is long enough
+			_, _ = binary.Decode(events, binary.NativeEndian, &event) // The slice is long enough.
 			k.record(fd, event)
 		}
 		more = more || sizes[i] == len(buffers[i])
@@ -173,7 +173,7 @@ func (k *keyboards) arrived(s *stroke) {
 // gives them to every key or to none.
 func (k *keyboards) match() {
 	if causes := k.causes(); !k.shared || k.listening() && k.inStep(causes) {
-		k.lend(causes)
-		k.lent = true
+		k.copyTimes(causes)
+		k.timesCopied = true
 	}
 }

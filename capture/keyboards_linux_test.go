@@ -15,7 +15,9 @@ import (
 
 const codeA, codeEnter = 30, 28
 
-var letterCodes = []uint16{16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 30, 31, 32, 33, 34, 35, 36, 37, 38, 44, 45, 46, 47, 48, 49, 50}
+var letterCodes = []uint16{
+	16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 30, 31, 32, 33, 34, 35, 36, 37, 38, 44, 45, 46, 47, 48, 49, 50,
+}
 
 // testSeat owns none of this machine's keyboards.
 type testSeat struct {
@@ -36,7 +38,7 @@ type desktop struct {
 	front *testSeat
 	pipe  [2]int
 	line  *editor
-	start time.Duration // what the times below count from
+	start time.Duration // The times below count from this.
 }
 
 func newDesktop() *desktop {

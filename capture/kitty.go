@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// The kitty keyboard protocol: https://sw.kovidgoyal.net/kitty/keyboard-protocol/
+// The kitty keyboard protocol is described at https://sw.kovidgoyal.net/kitty/keyboard-protocol/
 const (
 	// kittyPush asks for every key as an event, with its release, its text and
 	// its place on the keyboard. kittyPop brings back the mode that it found.
@@ -26,7 +26,7 @@ const (
 	released action = 3
 )
 
-// The bits of kittyEvent.modifiers.
+// These are the bits of kittyEvent.modifiers.
 const (
 	shift    = 1
 	alt      = 2
@@ -50,10 +50,10 @@ const (
 // kittyEvent is CSI code:shifted:base ; modifiers:action ; text final.
 type kittyEvent struct {
 	code, shifted rune
-	base          rune // the same key's code on a US keyboard, if that differs
+	base          rune // This is the same key's code on a US keyboard, if that differs.
 	modifiers     int
 	action        action
-	text          []byte // code points in decimal, with colons between them
+	text          []byte // It holds code points in decimal, with colons between them.
 	final         byte
 }
 
@@ -129,7 +129,7 @@ func (e kittyEvent) appendBytes(to []byte) []byte {
 	}
 	if e.modifiers&ctrl != 0 {
 		if r >= utf8.RuneSelf && e.base != 0 {
-			r = e.base // Ctrl-C on a Cyrillic layout
+			r = e.base // Ctrl-C must work on a Cyrillic layout too.
 		}
 		r = withCtrl(r)
 	}
@@ -147,7 +147,7 @@ func (e kittyEvent) character() rune {
 	case firstFunctional <= r && r <= lastFunctional:
 		return 0
 	case e.modifiers&shift != 0 && e.shifted != 0 && !unicode.IsUpper(r):
-		r = e.shifted // a capital in code was composed, and so is shifted already
+		r = e.shifted // A capital in e.code was composed, and so is shifted already.
 	}
 	switch e.modifiers & (shift | capsLock) {
 	case capsLock:

@@ -25,11 +25,11 @@ const (
 // at the priority that it was given.
 type listener struct {
 	terminal  *Terminal
-	found     *unix.Termios // the settings to restore
+	found     *unix.Termios // These are the settings to restore.
 	keys      decoder
 	keyboards *keyboards
 	wakeUps   int
-	stars     int // on the screen
+	stars     int // So many are on the screen.
 }
 
 func (t *Terminal) newListener(found *unix.Termios) *listener {
@@ -100,7 +100,7 @@ func (l *listener) finish() Entry {
 // The line is complete, so a fault here only leaves their holds unknown.
 func (l *listener) awaitReleases() {
 	deadline := now() + releaseWait
-	if l.keys.spoke {
+	if l.keys.gotEvent {
 		for l.keys.awaitsRelease() && now() < deadline {
 			if l.step(deadline, l.terminal.in) != nil {
 				break
@@ -120,29 +120,29 @@ func (l *listener) awaitReleases() {
 func (l *listener) close(dropInput bool) {
 	l.keyboards.close()
 	if l.keys.events {
-		l.stopEvents()
+		l.turnEventsOff()
 	}
 	request := uint(setTermios)
 	if dropInput {
 		request = setTermiosFlush
 	}
-	_ = l.terminal.set(request, l.found) // fails only after a hang-up, which leaves nothing to restore
+	_ = l.terminal.set(request, l.found) // It fails only after a hang-up, which leaves nothing to restore.
 	l.keys.wipe()
 }
 
-// stopEvents turns key events off and takes in those that were already on their
+// turnEventsOff turns key events off and takes in those that were already on their
 // way, which the shell would otherwise get as text.
-func (l *listener) stopEvents() {
+func (l *listener) turnEventsOff() {
 	t := l.terminal
 	eventsOff := t.Undo()
 	// After a pasted Enter, what waits is the next reader's.
-	if !l.keys.spoke || l.keys.plain && t.hasInput() {
+	if !l.keys.gotEvent || l.keys.lastWasText && t.hasInput() {
 		t.show(eventsOff)
 		return
 	}
-	l.keys.line.done = true // if it was cancelled, it takes no more keys
+	l.keys.line.done = true // A line that was cancelled takes no more keys.
 	_, err := t.out.WriteString(eventsOff + deviceQuery)
-	for deadline := now() + replyWait; err == nil && !l.keys.answered && now() < deadline; {
+	for deadline := now() + replyWait; err == nil && !l.keys.queryAnswered && now() < deadline; {
 		err = l.step(deadline, t.in)
 	}
 }
@@ -158,7 +158,7 @@ func (t *Terminal) hasInput() bool {
 // a single byte, so as to leave whatever follows Enter.
 func (l *listener) step(deadline time.Duration, fds ...int) error {
 	// A terminal that sends key events has no need of the keyboards.
-	if l.wakeUps++; l.wakeUps == maxWakeUps || l.keys.spoke {
+	if l.wakeUps++; l.wakeUps == maxWakeUps || l.keys.gotEvent {
 		l.keyboards.close()
 	}
 	var w waitSet

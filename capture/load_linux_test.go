@@ -39,7 +39,7 @@ func measureIntervalError(b *testing.B) {
 		d.until(testPrompt)
 		var sent []time.Duration
 		for _, key := range keysOf(password + "\r") {
-			_ = unix.Nanosleep(&pause, nil) // the time is taken afterwards
+			_ = unix.Nanosleep(&pause, nil) // The time is taken afterwards.
 			sent = append(sent, now())
 			d.send(key)
 		}

@@ -36,7 +36,7 @@ func (p *pairing) follow(e kittyEvent, s *stroke) {
 	case e.action == repeated, e.isShift():
 	case e.isModifier():
 		// AltGr has no bit among an event's modifiers, so only its own event shows it.
-		p.suspect(func(heldKey) bool { return true })
+		p.markRecoded(func(heldKey) bool { return true })
 	case e.action == pressed && e.code == noKey && e.final == 'u':
 		p.composed = s
 	case e.action == pressed:
@@ -44,10 +44,10 @@ func (p *pairing) follow(e kittyEvent, s *stroke) {
 			k.character, k.shifted = e.isCharacter(), shifted
 		}
 	case !p.held.release(e.physical(), s.press) && e.isCharacter():
-		p.suspect(func(k heldKey) bool { return k.shifted != shifted })
+		p.markRecoded(func(k heldKey) bool { return k.shifted != shifted })
 		p.strays = append(p.strays, s.press)
 	}
-	p.settle()
+	p.assignStrays()
 }
 
 func (p *pairing) holdComposed() {
@@ -55,27 +55,27 @@ func (p *pairing) holdComposed() {
 		return
 	}
 	if k := p.held.press(noKey, p.composed); k != nil {
-		k.character, k.suspect = true, true
-		k.stroke.down = false // it may have no release at all, so none is waited for
+		k.character, k.mayBeRecoded = true, true
+		k.stroke.down = false // It may have no release at all, so none is waited for.
 	}
 	p.composed = nil
 }
 
-// suspect marks the characters that may come up under another code.
-func (p *pairing) suspect(moved func(heldKey) bool) {
+// markRecoded marks the held characters that may come up under another code.
+func (p *pairing) markRecoded(moved func(heldKey) bool) {
 	for i, k := range p.held {
-		p.held[i].suspect = k.suspect || k.character && moved(k)
+		p.held[i].mayBeRecoded = k.mayBeRecoded || k.character && moved(k)
 	}
 }
 
-// settle hands the strays out, once there is one for each suspect.
-func (p *pairing) settle() {
+// assignStrays hands the strays out, once there is one for each key that may be recoded.
+func (p *pairing) assignStrays() {
 	p.strays = slices.DeleteFunc(p.strays, func(at time.Duration) bool { return len(p.downAt(at, false)) == 0 })
 	if len(p.strays) == 0 {
 		return
 	}
-	suspects := len(p.downAt(p.strays[len(p.strays)-1], true))
-	if suspects > len(p.strays) || suspects == 0 && len(p.strays) < len(p.held) {
+	candidates := len(p.downAt(p.strays[len(p.strays)-1], true))
+	if candidates > len(p.strays) || candidates == 0 && len(p.strays) < len(p.held) {
 		return
 	}
 	for _, at := range p.strays {
@@ -87,9 +87,9 @@ func (p *pairing) settle() {
 }
 
 // downAt returns the held characters that a release can belong to, oldest first.
-func (p *pairing) downAt(at time.Duration, onlySuspects bool) (keys []*heldKey) {
+func (p *pairing) downAt(at time.Duration, onlyRecoded bool) (keys []*heldKey) {
 	for i, k := range p.held {
-		if k.character && (k.suspect || !onlySuspects) && k.stroke.press <= at && at-k.stroke.press <= longestHold {
+		if k.character && (k.mayBeRecoded || !onlyRecoded) && k.stroke.press <= at && at-k.stroke.press <= longestHold {
 			keys = append(keys, &p.held[i])
 		}
 	}

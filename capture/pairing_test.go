@@ -13,7 +13,7 @@ import (
 // Keys come up in the order in which they went down: otherwise two strays can
 // be told apart by no one who does not know the layout.
 func TestHoldsSurviveShift(t *testing.T) {
-	const symbols = '⠁' // a run of them, the shifted ones 32 further on
+	const symbols = '⠁' // A run of symbols starts here, and the shifted ones 32 further on.
 	usual := usualRoles()
 	rapid.Check(t, func(t *rapid.T) {
 		want, d := drawTyping(t), decode(usual, true)

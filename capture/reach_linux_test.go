@@ -32,7 +32,8 @@ func TestReach(t *testing.T) {
 	} {
 		terminal.Term = c.term
 		got := terminal.Reach(c.typed)
-		if got.Signal != c.signal || got.Known != c.known || !strings.Contains(got.String(), c.says) || (got.Advice == "") != (c.signal == scorer.Full) {
+		if got.Signal != c.signal || got.Known != c.known || !strings.Contains(got.String(), c.says) ||
+			(got.Advice == "") != (c.signal == scorer.Full) {
 			t.Errorf("%+v: got %#v", c, got)
 		}
 	}

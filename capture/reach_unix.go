@@ -47,7 +47,7 @@ func (t *Terminal) Reach(typed *Entry) Reach {
 		cause = "A serial line carries no key releases. "
 	case strings.HasPrefix(t.Term, "tmux"), strings.HasPrefix(t.Term, "screen"):
 		cause = "tmux and screen do not pass key releases on: try outside them. "
-	case !asked && t.Term != "linux": // a text console, seen through another program's pty
+	case !asked && t.Term != "linux": // "linux" is a text console, seen through another program's pty.
 		cause = "With this TERM it is not asked for key releases: if it has them, set TERM=" + commonTerm + ". "
 	}
 	return Reach{Signal: scorer.Press, Known: known, Advice: cause + betterPlaces}

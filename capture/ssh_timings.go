@@ -15,7 +15,7 @@ const (
 	codeBits    = 11
 	unknownCode = 1<<codeBits - 1
 	codeKnee    = float64(200 * time.Millisecond)
-	codesPerLog = 360 // the last code, which longer times share, is 58 s
+	codesPerLog = 360 // The last code stands for 58 s, and for all longer times.
 )
 
 func toCode(d time.Duration) int {

@@ -15,7 +15,7 @@ const releaseWait = 200 * time.Millisecond
 // key. Its source may fill it in until the line's entry is taken.
 type stroke struct {
 	press, release time.Duration
-	down           bool // a release is still expected
+	down           bool // A release is still expected.
 }
 
 func pressedAt(at time.Duration) *stroke {
@@ -30,13 +30,13 @@ type heldKey struct {
 	code   int
 	stroke *stroke
 
-	// These are for pairing.
-	character, shifted, suspect bool
+	// Only the type pairing uses these.
+	character, shifted, mayBeRecoded bool
 }
 
 // press returns the key's place, or nil if too many keys are down.
 func (h *held) press(code int, s *stroke) *heldKey {
-	h.release(code, scorer.Unknown) // its last release was lost
+	h.release(code, scorer.Unknown) // If the key is still down, its last release was lost.
 	for i := range h {
 		if h[i].stroke == nil {
 			h[i], s.down = heldKey{code: code, stroke: s}, true

@@ -9,8 +9,8 @@ const (
 	disabledChar    = 0xff
 )
 
-// takeShortTurns does nothing: macOS has no call for it outside of Mach.
-func takeShortTurns() (undo func()) { return func() {} }
+// shortenTimeSlice does nothing: macOS has no call for it outside of Mach.
+func shortenTimeSlice() (undo func()) { return func() {} }
 
 func discardInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
 
@@ -20,6 +20,7 @@ func isPseudo(int) bool { return true }
 // seat is nil: only Linux lets a program read the keyboards.
 func (*Terminal) seat() Seat { return nil }
 
+// keyboards stands in for the Linux type, and never has a key.
 type keyboards struct{}
 
 func openKeyboards(Seat) *keyboards { return &keyboards{} }

@@ -33,7 +33,7 @@ func now() time.Duration {
 var ticksPerSecond = sync.OnceValue(func() int64 { return query(queryPerformanceFrequency) })
 
 func query(counter *windows.LazyProc) (value int64) {
-	_, _, _ = counter.Call(uintptr(unsafe.Pointer(&value))) // neither call can fail
+	_, _, _ = counter.Call(uintptr(unsafe.Pointer(&value))) // Neither call can fail.
 	return value
 }
 
@@ -52,11 +52,13 @@ func readRecord(console windows.Handle) (e win32Event, isKey bool, err error) {
 		read uint32
 	)
 	defer func() { r = inputRecord{} }()
-	ok, _, err := readConsoleInput.Call(uintptr(console), uintptr(unsafe.Pointer(&r)), 1, uintptr(unsafe.Pointer(&read)))
+	ok, _, err := readConsoleInput.Call(
+		uintptr(console), uintptr(unsafe.Pointer(&r)), 1, uintptr(unsafe.Pointer(&read)))
 	if ok == 0 {
 		return e, false, err
 	}
 	return win32Event{
-		virtualKey: r.virtualKey, scanCode: r.scanCode, unit: r.unit, down: r.down != 0, state: r.state, count: max(1, r.count),
+		virtualKey: r.virtualKey, scanCode: r.scanCode, unit: r.unit,
+		down: r.down != 0, state: r.state, count: max(1, r.count),
 	}, read == 1 && r.kind == windows.KEY_EVENT, nil
 }

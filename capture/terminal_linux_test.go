@@ -335,9 +335,11 @@ func TestAWaitingPromptSleeps(t *testing.T) {
 	d.send("a")
 	switches := func() (counts []string) {
 		for _, path := range must(filepath.Glob(threads)) {
-			counts = append(counts, regexp.MustCompile(`ctxt_switches:.*`).FindAllString(string(must(os.ReadFile(path))), -1)...)
+			status := string(must(os.ReadFile(path)))
+			counts = append(counts, regexp.MustCompile(`ctxt_switches:.*`).FindAllString(status, -1)...)
 			thread := must(strconv.Atoi(filepath.Base(filepath.Dir(path))))
-			if policy := must(unix.SchedGetAttr(thread, 0)).Policy; policy == unix.SCHED_FIFO || policy == unix.SCHED_RR {
+			policy := must(unix.SchedGetAttr(thread, 0)).Policy
+			if policy == unix.SCHED_FIFO || policy == unix.SCHED_RR {
 				t.Fatal("a thread has real-time priority")
 			}
 		}

@@ -32,7 +32,7 @@ type Terminal struct {
 	OnEnter func(password []byte)
 
 	out *os.File
-	in  int // does not block, since another reader may take a byte first
+	in  int // It does not block, since another reader may take a byte first.
 }
 
 // Open opens the terminal at path, which need not be the controlling one.
@@ -113,7 +113,7 @@ func (t *Terminal) Read(ctx context.Context, prompt string) (Entry, error) {
 	if err := t.set(setTermiosFlush, keyByKey(*found)); err != nil {
 		return Entry{}, t.explain(err)
 	}
-	defer takeShortTurns()()
+	defer shortenTimeSlice()()
 	l := t.newListener(found)
 	if err := l.readLine(ctx, prompt); err != nil {
 		// The rest of a password must not reach the shell.
@@ -121,7 +121,7 @@ func (t *Terminal) Read(ctx context.Context, prompt string) (Entry, error) {
 		t.show("\n")
 		return Entry{}, t.explain(err)
 	}
-	if !l.keys.spoke && !l.keyboards.listening() {
+	if !l.keys.gotEvent && !l.keyboards.listening() {
 		// The newline comes last, since a script may take it as its cue to send more.
 		entry := l.finish()
 		t.entered(bytes.Clone(entry.Password))

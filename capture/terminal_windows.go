@@ -21,7 +21,7 @@ var consoleRoles = roles{
 	'U' & 0x1f: eraseLine, 'W' & 0x1f: eraseWord, 'C' & 0x1f: interrupt, 'D' & 0x1f: endOfFile, 'Z' & 0x1f: endOfFile,
 }
 
-// The names by which a process opens its own console.
+// These are the names by which a process opens its own console.
 const (
 	OwnInput  = "CONIN$"
 	ownOutput = "CONOUT$"
@@ -82,7 +82,7 @@ func (t *Terminal) Ask(ctx context.Context, prompt string) (Entry, error) {
 	defer stop()
 	entry, err := t.read(interruptible, prompt)
 	if errors.As(err, new(Signalled)) {
-		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_C_EVENT, 0) // the error returned says enough
+		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_C_EVENT, 0) // The error that is returned says enough.
 	} else if ctx.Err() != nil || !errors.Is(err, context.Canceled) {
 		return entry, err
 	}
@@ -114,7 +114,7 @@ func (t *Terminal) read(ctx context.Context, prompt string) (Entry, error) {
 	l := listener{console: in, keys: decoder{line: newEditor(consoleRoles), events: true}}
 	defer l.keys.wipe()
 	if err := l.readLine(ctx); err != nil {
-		_ = windows.FlushConsoleInputBuffer(in) // the rest of a password must not reach the shell
+		_ = windows.FlushConsoleInputBuffer(in) // The rest of a password must not reach the shell.
 		return Entry{}, err
 	}
 	l.awaitReleases()

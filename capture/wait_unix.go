@@ -12,7 +12,7 @@ import (
 // now reads the clock that evdev is told to use.
 func now() time.Duration {
 	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // fails only for an unknown clock
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // It fails only for an unknown clock.
 	return time.Duration(ts.Nano())
 }
 

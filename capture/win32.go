@@ -17,21 +17,21 @@ const (
 // order, and an underscore.
 type win32Event struct {
 	virtualKey, scanCode uint16
-	unit                 uint16 // of UTF-16, or 0 if the key has no text
+	unit                 uint16 // This is a unit of UTF-16, or 0 if the key has no text.
 	down                 bool
 	state                uint32
-	count                uint16 // of repeats
+	count                uint16 // A key that repeats has a count above 1.
 }
 
-// The bits of win32Event.state.
+// These are the bits of win32Event.state.
 const (
 	eitherAlt   = 0x01 | 0x02
 	eitherCtrl  = 0x04 | 0x08
 	eitherShift = 0x10
-	enhancedKey = 0x100 // it shares its scan code with an older key
+	enhancedKey = 0x100 // The key shares its scan code with an older one.
 )
 
-// Virtual keys.
+// These are codes of virtual keys.
 const (
 	vkBackspace = 0x08
 	vkTab       = 0x09
@@ -91,11 +91,11 @@ func (e win32Event) appendBytes(to []byte, surrogate *rune) []byte {
 	switch {
 	case r == 0 && int(e.virtualKey) < len(cursorKeys) && cursorKeys[e.virtualKey].final != 0:
 		if modifiers == alt && e.state&enhancedKey == 0 {
-			return to // a digit of such a number, on the keypad
+			return to // This is a digit of such a number, on the keypad.
 		}
 		key := cursorKeys[e.virtualKey]
 		return kittyEvent{code: key.code, final: key.final, modifiers: modifiers}.appendCursorKey(to)
-	case r == 0: // a modifier or a dead key
+	case r == 0: // This is a modifier or a dead key.
 		return to
 	case utf16.IsSurrogate(r):
 		if r, *surrogate = utf16.DecodeRune(*surrogate, r), r; r == utf8.RuneError {
@@ -103,13 +103,13 @@ func (e win32Event) appendBytes(to []byte, surrogate *rune) []byte {
 		}
 		*surrogate = 0
 	case e.virtualKey == vkBackspace:
-		r ^= '\b' ^ 0x7f // Windows has these two the other way round, with and without Ctrl
+		r ^= '\b' ^ 0x7f // Windows has these two the other way round, with and without Ctrl.
 	case e.virtualKey == vkTab && modifiers == shift:
 		return append(to, backTab...)
 	case e.virtualKey == vkSpace && modifiers == ctrl:
 		r = 0
 	}
-	if e.down && modifiers&(ctrl|alt) == alt { // Ctrl with Alt is AltGr
+	if e.down && modifiers&(ctrl|alt) == alt { // Ctrl with Alt is AltGr.
 		to = append(to, esc)
 	}
 	return utf8.AppendRune(to, r)

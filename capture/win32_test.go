@@ -95,7 +95,8 @@ func TestReleasesThatWereMadeUpAreNoHolds(t *testing.T) {
 	}
 	d := decode(usualRoles(), true, keys...)
 	typing := d.line.entry().Typing
-	if shape(typing) != "?111111" || slices.ContainsFunc(typing, func(k scorer.Key) bool { return k.Hold != none }) || d.awaitsRelease() {
+	if shape(typing) != "?111111" || slices.ContainsFunc(typing, func(k scorer.Key) bool { return k.Hold != none }) ||
+		d.awaitsRelease() {
 		t.Errorf("got %v", typing)
 	}
 }

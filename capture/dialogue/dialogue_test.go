@@ -49,7 +49,8 @@ func TestWithoutItsQRCodeThePictureIsTheKeyAlone(t *testing.T) {
 		}
 	}
 	key, _, _ := strings.Cut(picture, "\n")
-	for _, got := range []string{screen.WithoutQR(picture + prompt), screen.WithoutEscapedQR(escaped.String() + prompt)} {
+	for _, got := range []string{screen.WithoutQR(picture + prompt),
+		screen.WithoutEscapedQR(escaped.String() + prompt)} {
 		if got != key+prompt {
 			t.Errorf("got %q", got)
 		}

@@ -22,7 +22,7 @@ type Holder struct{ User, Machine string }
 
 // Here returns a user of this machine.
 func Here(user string) Holder {
-	machine, _ := os.Hostname() // it only labels things
+	machine, _ := os.Hostname() // The name is only a label.
 	return Holder{user, machine}
 }
 

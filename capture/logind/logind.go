@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// The directories that hold a file for each session and for each seat.
+// These directories hold a file for each session and for each seat.
 const (
 	Sessions = "run/systemd/sessions"
 	Seats    = "run/systemd/seats"

@@ -15,8 +15,8 @@
 //
 // The evidence is what only root and the kernel can write: a process's real uid,
 // the top of its cgroup's path, and the files of logind and udev. Those files are
-// no stable interface, so anything unexpected in them is a no. A no costs release
-// times, and at a greeter all times, which leaves the fallback.
+// no stable interface, so anything unexpected in them is a refusal. That costs the
+// release times, and at a greeter all times, which leaves the fallback.
 //
 // This proves whose prompt it is, but not that it has the focus. A user's systemd
 // runs GNOME Terminal, and also whatever they ask of it over SSH. So capture gives

@@ -40,7 +40,7 @@ func ofGreeter(root fs.FS, pid int, g Greeter) *Seat {
 			return false
 		case s.class == "greeter" && p.inAnySessionOf(user):
 			seat.resumes = true
-			return !hasRival(root, pid)
+			return !hasOtherPrompt(root, pid)
 		case s.class == "greeter":
 			return p.isSystemService() && fresh
 		default:
@@ -54,11 +54,11 @@ func ofGreeter(root fs.FS, pid int, g Greeter) *Seat {
 // Nothing proves that such a prompt is the one on the screen.
 func (s *Seat) Resumes() bool { return s.resumes }
 
-// hasRival reports whether the display manager has another process like pid that
+// hasOtherPrompt reports whether the display manager has another process like pid that
 // is still checking a password. gdm resumes a session with a prompt that runs in
 // it, and a program left behind in that session can ask for just such a prompt.
 // But whoever types at the greeter then does so for a prompt of their own.
-func hasRival(root fs.FS, pid int) bool {
+func hasOtherPrompt(root fs.FS, pid int) bool {
 	file := func(pid int, name string) string { return read(root, fmt.Sprintf("proc/%d/%s", pid, name)) }
 	program, title := file(pid, "comm"), file(pid, "cmdline")
 	entries, err := fs.ReadDir(root, "proc")

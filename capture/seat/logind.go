@@ -10,13 +10,13 @@ import (
 // session is a logind session. Its numbers stay text: they are only compared.
 type session struct {
 	id, uid, seat, class string
-	display              string // such as ":0", under X11
-	console              string // such as "tty7", on a seat that has consoles
+	display              string // Under X11 it is a name such as ":0".
+	console              string // On a seat that has consoles it is a name such as "tty7".
 }
 
 // sessionsInFront returns the local sessions that get their seats' keys.
 func sessionsInFront(root fs.FS) (sessions []session) {
-	seats, _ := fs.ReadDir(root, logind.Seats) // there are none without logind
+	seats, _ := fs.ReadDir(root, logind.Seats) // There are none without logind.
 	for _, seat := range seats {
 		if s, ok := sessionInFront(root, seat.Name()); ok {
 			sessions = append(sessions, s)
@@ -35,7 +35,8 @@ func sessionInFront(root fs.FS, name string) (session, bool) {
 			return s, false
 		}
 	}
-	return s, s.seat == name && s.uid != "" && s.uid == seat["ACTIVE_UID"] && f["REMOTE"] == "0" && f["STATE"] == "active"
+	belongsToSeat := s.seat == name && s.uid != "" && s.uid == seat["ACTIVE_UID"]
+	return s, belongsToSeat && f["REMOTE"] == "0" && f["STATE"] == "active"
 }
 
 // read returns "" for a file that cannot be read.

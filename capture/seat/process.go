@@ -10,8 +10,8 @@ const rootUID = "0"
 
 // process is the program that prompts. What could not be read is "".
 type process struct {
-	uid    string // the real one: under sudo and su, whoever started them
-	cgroup string // ends in a slash
+	uid    string // This is the real user, who under sudo and su is whoever started them.
+	cgroup string // It ends in a slash.
 }
 
 func readProcess(root fs.FS, pid int) process {

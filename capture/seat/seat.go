@@ -45,7 +45,7 @@ func (s *Seat) Session() (id string, inFront bool) {
 		return "", false
 	}
 	s.name = cmp.Or(s.name, own[0].seat)
-	return own[0].id, s.name == own[0].seat // the open keyboards are that seat's
+	return own[0].id, s.name == own[0].seat // The keyboards that are open belong to the first seat.
 }
 
 // Has reports whether udev gave a device, such as /sys/class/input/event3, to
@@ -53,7 +53,7 @@ func (s *Seat) Session() (id string, inFront bool) {
 func (s *Seat) Has(device string) bool {
 	number := read(s.root, path.Join(strings.TrimPrefix(device, "/"), "dev"))
 	properties := logind.ReadFields(s.root, "run/udev/data/c"+number)
-	if properties["E:ID_INPUT"] != "1" { // udev has yet to place it
+	if properties["E:ID_INPUT"] != "1" { // udev has not yet given the device a seat.
 		return false
 	}
 	if name, placed := properties["E:ID_SEAT"]; placed {

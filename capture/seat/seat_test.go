@@ -38,9 +38,11 @@ func (m machine) show(seat string, id, uid int, class string) {
 		consoles, where = 1, fmt.Sprintf("VTNR=%d\n", id)
 		m.write(console, "tty%d\n", id)
 	}
-	m.write("run/systemd/seats/"+seat, "# This is private data. Do not parse.\nCAN_TTY=%d\nACTIVE=%d\nACTIVE_UID=%d\n", consoles, id, uid)
-	m.write(fmt.Sprint("run/systemd/sessions/", id), "# This is private data. Do not parse.\nUID=%d\nACTIVE=1\nSTATE=active\n"+
-		"REMOTE=0\nTYPE=x11\nCLASS=%s\nSEAT=%s\nDISPLAY=:%d\n%s", uid, class, seat, id, where)
+	m.write("run/systemd/seats/"+seat, "# This is private data. Do not parse.\nCAN_TTY=%d\nACTIVE=%d\nACTIVE_UID=%d\n",
+		consoles, id, uid)
+	m.write(fmt.Sprint("run/systemd/sessions/", id),
+		"# This is private data. Do not parse.\nUID=%d\nACTIVE=1\nSTATE=active\n"+
+			"REMOTE=0\nTYPE=x11\nCLASS=%s\nSEAT=%s\nDISPLAY=:%d\n%s", uid, class, seat, id, where)
 }
 
 // newMachine has alice at seat0 and on SSH, and one process that prompts.
@@ -107,7 +109,10 @@ func TestEverySurpriseIsANo(t *testing.T) {
 		"the session is on another seat":  func(m machine) { m.replace(session, "seat0", "seat1") },
 		"the display brings lines":        func(m machine) { m.replace(session, ":2", ":2\nCLASS=greeter") },
 		"alice is at two seats":           func(m machine) { m.show("seat1", 9, alice, "user") },
-		"alice moves to another seat":     func(m machine) { m.show("seat1", 9, alice, "user"); m.show("seat0", 3, bob, "user") },
+		"alice moves to another seat": func(m machine) {
+			m.show("seat1", 9, alice, "user")
+			m.show("seat0", 3, bob, "user")
+		},
 	}
 	for _, file := range []string{seat0, session, console} {
 		surprises[file+" is gone"] = func(m machine) { delete(m.MapFS, file) }
@@ -132,7 +137,8 @@ func TestEverySurpriseIsANo(t *testing.T) {
 }
 
 func TestOnlyTheSeatsOwnKeyboards(t *testing.T) {
-	devices := []string{"I:1\nE:ID_INPUT=1\nG:seat\n", "E:ID_INPUT=1\nE:ID_SEAT=seat1\n", "E:ID_INPUT=1\nE:ID_SEAT=seat0\n", ""}
+	devices := []string{"I:1\nE:ID_INPUT=1\nG:seat\n", "E:ID_INPUT=1\nE:ID_SEAT=seat1\n",
+		"E:ID_INPUT=1\nE:ID_SEAT=seat0\n", ""}
 	for cgroup, want := range map[string]string{
 		alicesDesktop: "[0 2]",
 		"/user.slice/user-1001.slice/session-9.scope": "[1]",
@@ -190,7 +196,7 @@ func TestWhichGreeterMayListen(t *testing.T) {
 			greeter(m)
 			m.replace("run/systemd/sessions/2", "TYPE", "LEADER=700\nTYPE")
 			m.run(700, 0, alicesDesktop)
-			m.run(701, bob, bobsDesktop) // anyone can take that title
+			m.run(701, bob, bobsDesktop) // Anyone can take that title.
 		}, true},
 		"left behind, while another logs in": {0, alicesDesktop, gnome("seat0", alice), func(m machine) {
 			greeter(m)
@@ -222,7 +228,8 @@ func FuzzBobNeverListensToAlice(f *testing.F) {
 		for _, uid := range []int{bob, 0} {
 			m := newMachine(uid, bobsManager+"/"+strings.ReplaceAll(cgroup, "\n", ""))
 			m.replace("run/systemd/sessions/2", ":2", display)
-			if ofProcess(m, pid).InFront() || ofGreeter(m, pid, Greeter{Service: "lightdm", TTY: display, UID: bob}).InFront() {
+			if ofProcess(m, pid).InFront() ||
+				ofGreeter(m, pid, Greeter{Service: "lightdm", TTY: display, UID: bob}).InFront() {
 				t.Errorf("uid %d may listen", uid)
 			}
 		}

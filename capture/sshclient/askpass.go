@@ -24,19 +24,19 @@ func Askpass(prompt string) error {
 	challenge, shown, timed := capture.FindChallenge(prompt)
 	notice, isNotice := capture.FindNotice(prompt)
 	if timed || isNotice {
-		hint = "" // on Windows, ssh leaves the hint of an earlier question in place
+		hint = "" // On Windows, ssh leaves the hint of an earlier question in place.
 	}
 	usual, preferred := usualAskpass()
 
 	tty, err := capture.OpenOwn()
 	if err == nil {
-		defer func() { _ = tty.Close() }() // nothing is buffered
+		defer func() { _ = tty.Close() }() // Nothing is buffered.
 	}
 	switch {
 	case usual != "" && (err != nil || hint != "" || (preferred && !timed && !isNotice)):
 		return become(usual, prompt)
 	case hint == "confirm":
-		// Never on the terminal: a session is reading it, and a stray Enter would mean yes.
+		// This is never asked on the terminal: a session is reading it, and a stray Enter would mean yes.
 		return ErrDeclined
 	case err != nil:
 		return fmt.Errorf("no terminal to ask on; run ssh from one: %w", err)
@@ -72,7 +72,9 @@ func Askpass(prompt string) error {
 // isEchoed recognises the questions that ssh itself asks with echo, since it
 // does not tell an askpass program. A server's are all hidden.
 func isEchoed(prompt string) bool {
-	ends := []string{"(yes/no/[fingerprint])? ", "(yes/no)? ", "(yes/no): ", "or the fingerprint: ", "'yes' or 'no': ", "\nssh> "}
+	ends := []string{
+		"(yes/no/[fingerprint])? ", "(yes/no)? ", "(yes/no): ", "or the fingerprint: ", "'yes' or 'no': ", "\nssh> ",
+	}
 	return !strings.HasPrefix(prompt, "(") &&
 		slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix(prompt, end) })
 }
@@ -82,7 +84,7 @@ func askEchoed(tty io.Writer, prompt string) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = keys.Close() }() // it is only read
+	defer func() { _ = keys.Close() }() // It is only read.
 	if _, err := io.WriteString(tty, "\r"+screen.InertLines(prompt)); err != nil {
 		return err
 	}

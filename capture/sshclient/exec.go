@@ -16,8 +16,8 @@ import (
 const (
 	envAskpass = "SSH_ASKPASS"
 	envRequire = "SSH_ASKPASS_REQUIRE"
-	// saved, before either name, holds the value that the user had.
-	saved = "KEYPRINT_"
+	// savedPrefix, put before either name, names a variable with the value that the user had.
+	savedPrefix = "KEYPRINT_"
 )
 
 // IsPrompt reports whether args are ssh's call of an askpass program, and not
@@ -31,10 +31,10 @@ func IsPrompt(args []string) bool {
 	if len(args) != 1 {
 		return false
 	}
-	if _, underExec := os.LookupEnv(saved + envAskpass); underExec {
+	if _, underExec := os.LookupEnv(savedPrefix + envAskpass); underExec {
 		return true
 	}
-	host := args[0][strings.LastIndexByte(args[0], '@')+1:] // a user's name may have spaces
+	host := args[0][strings.LastIndexByte(args[0], '@')+1:] // A user's name may have spaces.
 	return strings.ContainsAny(host, " \n")
 }
 
@@ -66,8 +66,8 @@ func becomeAskpass(self string) error {
 	var errs []error
 	for _, v := range [][2]string{{envAskpass, self}, {envRequire, "force"}} {
 		// A ProxyCommand may run keyprint-ssh inside itself.
-		if _, done := os.LookupEnv(saved + v[0]); !done {
-			errs = append(errs, os.Setenv(saved+v[0], os.Getenv(v[0])))
+		if _, done := os.LookupEnv(savedPrefix + v[0]); !done {
+			errs = append(errs, os.Setenv(savedPrefix+v[0], os.Getenv(v[0])))
 		}
 		errs = append(errs, os.Setenv(v[0], v[1]))
 	}
@@ -77,12 +77,12 @@ func becomeAskpass(self string) error {
 // usualAskpass returns the askpass program that plain ssh would be allowed to
 // use, or "", and whether it would prefer that to the terminal.
 func usualAskpass() (program string, preferred bool) {
-	require := strings.ToLower(os.Getenv(saved + envRequire))
+	require := strings.ToLower(os.Getenv(savedPrefix + envRequire))
 	display := os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
 	if require == "never" || (require != "force" && !display) {
 		return "", false
 	}
-	name := os.Getenv(saved + envAskpass)
+	name := os.Getenv(savedPrefix + envAskpass)
 	if name == "" {
 		name = "ssh-askpass"
 	}
@@ -111,7 +111,7 @@ func findOther(name string) (string, bool) {
 }
 
 func isSelf(path string) bool {
-	self, _ := os.Executable() // on failure, so does Stat
+	self, _ := os.Executable() // If it fails, so does Stat.
 	a, errA := os.Stat(self)
 	b, errB := os.Stat(path)
 	return errA == nil && errB == nil && os.SameFile(a, b)

@@ -24,7 +24,7 @@ func become(program string, args ...string) error {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("run %s: %w", program, err)
 	}
-	// Without the tie ssh still works, and ends when its pipes close.
+	// If this fails, ssh still works, and ends when its pipes close.
 	_ = cmd.Process.WithHandle(func(child uintptr) { _ = endWithThisProcess(windows.Handle(child)) })
 	// scp and git must see a pipe close when ssh closes it.
 	_, _ = os.Stdin.Close(), os.Stdout.Close()
@@ -44,9 +44,10 @@ func endWithThisProcess(child windows.Handle) error {
 		return err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE |
+		windows.JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK
 	var pin runtime.Pinner
-	pin.Pin(&limits) // the call takes its address as a number
+	pin.Pin(&limits) // The call takes its address as a number.
 	defer pin.Unpin()
 	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
@@ -68,5 +69,5 @@ func awaitEnd(parent int) {
 	if err != nil {
 		select {}
 	}
-	_, _ = windows.WaitForSingleObject(process, windows.INFINITE) // the handle is valid
+	_, _ = windows.WaitForSingleObject(process, windows.INFINITE) // The handle is valid.
 }

@@ -27,7 +27,7 @@ func TestPromptsAreToldFromArguments(t *testing.T) {
 	if !IsPrompt([]string{"(alice@host)", "-oProxyCommand=x", "host"}) {
 		t.Error("a prompt that came in pieces was taken for arguments")
 	}
-	t.Setenv(saved+envAskpass, "")
+	t.Setenv(savedPrefix+envAskpass, "")
 	if !IsPrompt([]string{"Password:"}) || IsPrompt([]string{"-W", "host:22", "jump"}) {
 		t.Error("under ssh, one argument is a prompt and several are a ProxyCommand")
 	}
@@ -60,8 +60,8 @@ func TestUsualAskpassFollowsSSHsRules(t *testing.T) {
 		{"FORCE", "", true, true},
 		{"never", ":0", false, false},
 	} {
-		t.Setenv(saved+envAskpass, "true")
-		t.Setenv(saved+envRequire, c.require)
+		t.Setenv(savedPrefix+envAskpass, "true")
+		t.Setenv(savedPrefix+envRequire, c.require)
 		t.Setenv("DISPLAY", c.display)
 		t.Setenv("WAYLAND_DISPLAY", "")
 		if program, preferred := usualAskpass(); (program != "") != c.allowed || preferred != c.preferred {

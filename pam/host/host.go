@@ -61,7 +61,7 @@ func Inspect(pid int, items Items) Host {
 	var h Host
 	program := host.program()
 	switch name := filepath.Base(program); {
-	case strings.HasPrefix(name, "sudo"): // sudoedit and sudo-rs too
+	case strings.HasPrefix(name, "sudo"): // This covers sudoedit and sudo-rs too.
 		h = sudo(host, program, items)
 	case name == "doas":
 		h = doas(items)
@@ -77,8 +77,9 @@ func Inspect(pid int, items Items) Host {
 
 // doas is OpenDoas, which reads its controlling terminal or nothing.
 func doas(items Items) Host {
-	machine, _ := os.Hostname() // only for the prompt
-	return Host{Terminal: controllingIfAny(), Prompt: fmt.Sprintf("\rdoas (%.32s@%.32s) password: ", items.User, machine)}
+	machine, _ := os.Hostname() // It is only for the prompt.
+	prompt := fmt.Sprintf("\rdoas (%.32s@%.32s) password: ", items.User, machine)
+	return Host{Terminal: controllingIfAny(), Prompt: prompt}
 }
 
 func controllingIfAny() string {

@@ -41,7 +41,8 @@ func TestPromptAndCommandAreNeverOptions(t *testing.T) {
 	word := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"-S", "-n", "--askpass", "--", "-p"}))
 	rapid.Check(t, func(t *rapid.T) {
 		prompt := word.Draw(t, "prompt")
-		option := rapid.SampledFrom([][]string{{"-p", prompt}, {"--prompt", prompt}, {"--prompt=" + prompt}}).Draw(t, "option")
+		option := rapid.SampledFrom([][]string{{"-p", prompt}, {"--prompt", prompt}, {"--prompt=" + prompt}}).Draw(t,
+			"option")
 		args := slices.Concat(option, []string{"ls"}, rapid.SliceOf(word).Draw(t, "arguments"))
 		if got, command := parseSudo(args, nil); !maps.Equal(got, sudoOptions{'p': prompt}) || command != "ls" {
 			t.Fatalf("%q: got %q", args, got)

@@ -25,14 +25,14 @@ func sudo(host process, program string, items Items) Host {
 	case c.options.has('A'), c.options.has('n'):
 	case !c.options.has('S'):
 		terminal = controllingIfAny()
-	case host.talksOnStdin(): // else a script may be waiting for the prompt on standard error
+	case host.talksOnStdin(): // Otherwise a script may be waiting for the prompt on standard error.
 		terminal = stdin
 	}
 	if terminal == "" {
 		return Host{}
 	}
 
-	c.scope.machine, _ = os.Hostname() // only for the prompt and for matching sudoers
+	c.scope.machine, _ = os.Hostname() // It is only for the prompt and for matching sudoers.
 	c.scope.caller, c.scope.target = cmp.Or(items.RUser, items.User), "root"
 	if c.options.has('g') {
 		c.scope.target = c.scope.caller

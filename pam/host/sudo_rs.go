@@ -41,7 +41,7 @@ func sudoRSVersion(host process, program string) (v version, found bool) {
 	cmd := exec.CommandContext(ctx, program, "--version")
 	cmd.Env, cmd.WaitDelay = []string{}, versionLimit
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody, NoSetGroups: true}}
-	out, _ := cmd.CombinedOutput() // a failure has no version in it
+	out, _ := cmd.CombinedOutput() // A failure has no version in it.
 	_, err := fmt.Sscanf(string(out), "sudo-rs %d.%d.%d", &v[0], &v[1], &v[2])
 	return v, err == nil
 }

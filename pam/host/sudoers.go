@@ -23,7 +23,7 @@ type sudoDefaults struct {
 type sudoers struct {
 	defaults []defaultsLine
 	aliases  map[alias][]string
-	files    int // read so far, since includes can form a loop
+	files    int // Files are counted as they are read, since includes can form a loop.
 }
 
 // A binding is the character after "Defaults", or 0 for a line that holds for all.
@@ -57,7 +57,8 @@ const (
 
 var (
 	aliasKinds = map[string]binding{
-		"Host_Alias": toHost, "User_Alias": toUser, "Runas_Alias": toTarget, "Cmnd_Alias": toCommand, "Cmd_Alias": toCommand,
+		"Host_Alias": toHost, "User_Alias": toUser, "Runas_Alias": toTarget,
+		"Cmnd_Alias": toCommand, "Cmd_Alias": toCommand,
 	}
 	// The patterns are compiled on first use, since most hosts are not sudo.
 	boundList = lazy(`^\s*` + member + `(?:\s*,\s*` + member + `)*`)
@@ -132,7 +133,8 @@ func (s *sudoers) parse(text string, include func(name string, isDir bool)) {
 
 // shapesPrompt spares the other lines, whose groups would cost look-ups.
 func shapesPrompt(line string) bool {
-	return strings.Contains(line, "passprompt") || strings.Contains(line, "passwd_timeout") || strings.Contains(line, "pwfeedback")
+	return strings.Contains(line, "passprompt") || strings.Contains(line, "passwd_timeout") ||
+		strings.Contains(line, "pwfeedback")
 }
 
 func (s *sudoers) parseAliases(kind binding, text string) {
@@ -171,7 +173,8 @@ func unquote(text string) string {
 func (s *sudoers) apply(in scope, d sudoDefaults) sudoDefaults {
 	for _, forCommand := range []bool{false, true} {
 		for _, line := range s.defaults {
-			if (line.binding == toCommand) != forCommand || line.binding != 0 && s.match(in, line.binding, line.members) != included {
+			if (line.binding == toCommand) != forCommand ||
+				line.binding != 0 && s.match(in, line.binding, line.members) != included {
 				continue
 			}
 			for _, setting := range line.settings {
@@ -191,7 +194,7 @@ func (d *sudoDefaults) set(setting string) {
 	case "pwfeedback":
 		d.stars = !negated
 	case "passwd_timeout":
-		timeout, _ := time.ParseDuration(unquote(value) + "m") // negated, it gives 0
+		timeout, _ := time.ParseDuration(unquote(value) + "m") // A negated setting gives 0.
 		d.timeout = max(timeout, 0)
 	}
 }

@@ -27,7 +27,7 @@ func (s *sudoers) match(in scope, kind binding, members []string) membership {
 		name, negated := cutNegation(text)
 		found := unnamed
 		if list, isAlias := s.aliases[alias{kind, name}]; isAlias {
-			delete(s.aliases, alias{kind, name}) // it may name itself
+			delete(s.aliases, alias{kind, name}) // An alias may name itself.
 			found = s.match(in, kind, list)
 			s.aliases[alias{kind, name}] = list
 		} else if in.is(kind, unquote(name)) {
@@ -69,7 +69,7 @@ func isUser(user, name string) bool {
 	if !strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "%") {
 		return strings.EqualFold(user, name)
 	}
-	who, unknown := users.Find(user) // without cgo, that knows only /etc/passwd
+	who, unknown := users.Find(user) // Without cgo, os/user knows only /etc/passwd.
 	if key, isGroup := strings.CutPrefix(name, "%"); isGroup {
 		group, err := users.FindGroup(strings.TrimPrefix(key, "#"))
 		return err == nil && (slices.Contains(group.Listed, user) || unknown == nil && group.GID == who.GID)
