@@ -10,14 +10,15 @@ import (
 
 // These tests mix release 0.1.0 with the present build.
 
-func TestOldClientAndNewServer(t *testing.T) {
+func TestOldClientGetsTheFallback(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
 		s.CopyIn(rig.OldDeb(t), "/root/old.deb")
 		s.Sh(`dpkg -x /root/old.deb /opt/old`)
 		s.guard()
 		s.serve()
 		term := s.spawn("/opt/old/usr/bin/keyprint-ssh", "alice@localhost", whoami)
-		s.owner(term, timedPrompt)
+		s.owner(term, stockPrompt)
+		answer(term, codePrompt, s.codes[0])
 		s.wantIn(term, "alice")
 	})
 }
@@ -32,7 +33,7 @@ func TestServerSetUpByTheOldRelease(t *testing.T) {
 	s.Sh(`groupadd gated; useradd -G gated -s /bin/bash carol; dpkg -i /root/old.deb`)
 	before := s.files()
 	s.alice = loadSubject(t)
-	s.Enrol("alice", password, s.alice.enrolment)
+	s.codes = s.Enrol("alice", password, s.alice.enrolment)
 	s.Sh(`keyprint enable --yes sshd; keyprint enable --yes sshd --gate gated`)
 	s.serve()
 	logIn := func() {
@@ -42,7 +43,12 @@ func TestServerSetUpByTheOldRelease(t *testing.T) {
 		s.owner(term, timedPrompt)
 		s.wantIn(term, "alice")
 	}
-	logIn() // the new client and the old server
+	// The old server gets the bare password from the new client, and so asks for a code.
+	s.Eventually("sshd", func() bool { return s.offered("root") == "publickey" })
+	term := s.spawn("/opt/keyprint-ssh", "alice@localhost", whoami)
+	s.owner(term, "Password:  [keyprint1 ")
+	answer(term, codePrompt, s.codes[0])
+	s.wantIn(term, "alice")
 
 	s.Sh(`dpkg -i /root/new.deb; cp -a /etc/ssh /etc/pam.d /root`)
 	logIn()

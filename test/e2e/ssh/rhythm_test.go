@@ -289,7 +289,7 @@ func TestAnotherModuleAsFallback(t *testing.T) {
 
 func TestLongestPasswordArrivesWithReleases(t *testing.T) {
 	eachSuite(t, func(_ *testing.T, s *site) {
-		long := strings.Repeat("𝄞", scorer.MaxKeys-1) + "é" // pam_unix takes 511 bytes at most
+		long := strings.Repeat("𝄞", 12) + strings.Repeat("€", scorer.MaxKeys-12) // It has 396 bytes.
 		typist := typist.New(1, long)
 		s.guard()
 		s.SetPassword("bob", long)
