@@ -36,7 +36,7 @@ func checkBystanders(original, d *draft.Draft, guarding []string) (notes []strin
 			return nil, refuse("and enrolment needs it unguarded; %s", useShared)
 		case hostOf(name) == oneQuestion && fresh:
 			return nil, refuse("but cannot be timed and can ask only one question, so enforced users could never give a code; %s", useShared)
-		case problem != nil && guarded(original, name) == nil:
+		case problem != nil && checkGuard(original, name) == nil:
 			return nil, refuse(`and would break (%w); run "keyprint disable %s" first`, problem, name)
 		case fresh && (pamstack.Comparison{Before: before, After: after}).Harmless() != nil:
 			return nil, refuse(`and would change for users who are not enrolled; make that line an "auth substack" first`)

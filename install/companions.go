@@ -10,18 +10,31 @@ import (
 	"keyprint/install/pamstack"
 )
 
+// fixedCompanions returns the further services that are built into a service's program.
+func fixedCompanions(service string) []string {
+	names := slices.Clone(config.Companions[service])
+	if service == gdmPassword {
+		return appendNew(names, gdmSwitchable)
+	}
+	return names
+}
+
 // companionsOf returns the further services through which a service's program
-// takes a password, with or without a file. With an error come those that are known.
+// takes a password, with or without a file. Even with an error, it returns
+// those that it knows.
 func companionsOf(d *draft.Draft, service string) (names []string, err error) {
 	if service == "sudo" {
 		names, err = sudoersServices(d)
 	}
 	var found []string
-	for _, name := range slices.Concat(config.Companions[service], names) {
+	for _, name := range slices.Concat(fixedCompanions(service), names) {
+		// gdm offers only the services that have a file.
+		if name == service || service == gdmPassword && !hasFile(d, name) {
+			continue
+		}
 		stack, faulty := pamstack.LoadService(d, name, "auth")
-		offered := name != gdmSmartcard || hasFile(d, name)
-		if offered && name != service && !slices.Contains(found, name) && (faulty != nil || stack.TakesPassword() || stack.NamesKeyprint()) {
-			found = append(found, name)
+		if faulty != nil || stack.TakesPassword() || stack.NamesKeyprint() {
+			found = appendNew(found, name)
 		}
 	}
 	return found, err
@@ -42,7 +55,7 @@ func dormant(d *draft.Draft, service string) bool {
 func openCompanion(d *draft.Draft, service string) error {
 	names, err := companionsOf(d, service)
 	for _, name := range names {
-		if !dormant(d, name) && guarded(d, name) != nil {
+		if !dormant(d, name) && checkGuard(d, name) != nil {
 			return fmt.Errorf("%s also takes a password through the service %s, which is not guarded", service, name)
 		}
 	}
@@ -51,8 +64,8 @@ func openCompanion(d *draft.Draft, service string) error {
 
 // mainService returns the service that name is a companion of, or else name.
 func mainService(d *draft.Draft, name string) string {
-	for main, others := range config.Companions {
-		if slices.Contains(others, name) {
+	for main := range config.Companions {
+		if slices.Contains(fixedCompanions(main), name) {
 			return main
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"keyprint/config"
 	"keyprint/install/draft"
 	"keyprint/install/pamstack"
 	"keyprint/install/sshd"
@@ -64,7 +63,7 @@ func planDisable(d *draft.Draft, s Scope) (Plan, error) {
 		}
 	}
 	for _, name := range services {
-		if main := mainService(d, name); main != name && guarded(d, main) == nil && openCompanion(d, main) != nil {
+		if main := mainService(d, name); main != name && checkGuard(d, main) == nil && openCompanion(d, main) != nil {
 			p.note(`%s is a way into %s, so doctor will report a fault until you run "keyprint disable %[2]s" too.`, name, main)
 		}
 	}
@@ -88,7 +87,7 @@ func servicesToDisable(d *draft.Draft, named []string) ([]string, error) {
 		}
 		all = appendNew(all, name)
 		others, _ := companionsOf(d, name)
-		for _, other := range slices.Concat(others, config.Companions[name]) {
+		for _, other := range slices.Concat(others, fixedCompanions(name)) {
 			// sudoers can name another program's service, or a shared file. Those keep their guard.
 			if stack, _ := pamstack.Load(d, other, "auth"); mainService(d, other) == name && (stack.NamesKeyprint() || enabled.has(other)) {
 				all = appendNew(all, other)
@@ -117,7 +116,7 @@ func unguard(d *draft.Draft, s Scope) error {
 	if s.Gate {
 		errs, struck = append(errs, sshd.System.DisableGate(d)), append(struck, gateEntry)
 	}
-	return errors.Join(append(errs, recordDisabled(d, struck), pamstack.Tidy(d))...)
+	return errors.Join(append(errs, recordDisabled(d, struck), pamstack.UpdateShared(d))...)
 }
 
 // unguardService takes keyprint out of a service's own file. A link is not its own.

@@ -32,9 +32,9 @@ func (r *Report) checkServices(d *draft.Draft, sshPasswords bool) {
 	services, err := readServices(d)
 	r.failed("PAM", err)
 	var open, sound []string
-	for _, s := range services {
-		if served := withSSHD(s); served.Problem != s.Problem {
-			r.add(Fault, s.Name, served.Problem, "") // package sshd's errors hold their cure
+	for i, s := range services {
+		if services[i] = withSSHD(s); services[i].Problem != s.Problem {
+			r.add(Fault, s.Name, services[i].Problem, "") // The errors of package sshd name their own cure.
 		} else if s.Problem != "" {
 			r.add(Fault, s.Name, s.Problem, repair(d, s))
 		} else if s.Guarded {

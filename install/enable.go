@@ -90,21 +90,25 @@ func planStacks(d *draft.Draft, r Request) (Plan, error) {
 	if polkit, _ := pamstack.Load(d, polkitService, "auth"); slices.Contains(services, "sudo") && polkit.TakesPassword() && !polkit.NamesKeyprint() {
 		p.note(`%s; "keyprint doctor" says what to do.`, polkitOpen)
 	}
-	p.addNotices(d)
+	p.Notes = append(p.Notes, addNotices(d, services)...)
 	return p, recordEnabled(d, services, r.Gate)
 }
 
 // addNotices puts keyprint's lines into the password stacks of passwd and of
-// the services whose own file holds a guard.
-func (p *Plan) addNotices(d *draft.Draft) {
-	for _, name := range append([]string{pamstack.Passwd}, includedFirst(d, p.Scope.Services)...) {
-		if stack, _ := pamstack.Load(d, name, "auth"); name != pamstack.Passwd && stack.KeyprintFile() != path.Join(pamstack.Dir, name) {
+// the services whose own file holds a guard. It returns a note for each stack
+// that cannot take them.
+func addNotices(d *draft.Draft, services []string) (notes []string) {
+	for _, name := range append([]string{pamstack.Passwd}, includedFirst(d, services)...) {
+		stack, _ := pamstack.Load(d, name, "auth")
+		if name != pamstack.Passwd && stack.KeyprintFile() != path.Join(pamstack.Dir, name) {
 			continue
 		}
 		if err := pamstack.AddNotice(d, name); err != nil {
-			p.note("%s will not tell users what a new password means for their rhythm: %v.", name, err)
+			notes = append(notes,
+				fmt.Sprintf("%s will not tell users what a new password means for their rhythm: %v.", name, err))
 		}
 	}
+	return notes
 }
 
 // includedFirst orders services so that one which includes another finds it guarded.
@@ -156,7 +160,7 @@ func guardAll(d *draft.Draft, services []string, o pamstack.Options) ([]edit, er
 		switch {
 		case err != nil && main != name && slices.Contains(services, main):
 			return nil, fmt.Errorf("cannot guard %s, which %s uses too: %w", name, main, err)
-		case err != nil && main != name && guarded(d, main) != nil:
+		case err != nil && main != name && checkGuard(d, main) != nil:
 			return nil, fmt.Errorf(`cannot guard %s: %w; or run "keyprint enable %s", which covers %[1]s too`, name, err, main)
 		case err != nil:
 			return nil, fmt.Errorf("cannot guard %s: %w", name, err)
@@ -206,7 +210,7 @@ func optionsFor(d *draft.Draft, name string, services []string, o pamstack.Optio
 
 func asAsked(d *draft.Draft, name string, o pamstack.Options) bool {
 	stack, _ := pamstack.LoadService(d, name, "auth")
-	return guarded(d, name) == nil && stack.Fallback() == o.Fallback && !stack.DistrustsDevice()
+	return checkGuard(d, name) == nil && stack.Fallback() == o.Fallback && !stack.DistrustsDevice()
 }
 
 // guardService returns the edit that it made, or nil if the service is guarded already.
@@ -226,7 +230,7 @@ func guardService(d *draft.Draft, name string, o pamstack.Options) (*pamstack.Co
 	}
 	before, _ := pamstack.LoadService(d, name, "auth")
 	if file := before.KeyprintFile(); file != "" {
-		if err := guarded(d, name); err != nil {
+		if err := checkGuard(d, name); err != nil {
 			return nil, fmt.Errorf("it includes keyprint's lines in %s, and %w", file, err)
 		}
 		return nil, fmt.Errorf("its guard, and so its fallback, comes from %s; enable %s with that fallback", file, path.Base(file))

@@ -2,6 +2,7 @@ package install
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -157,8 +158,8 @@ func TestEnableRepairsAndKeepsTheFallback(t *testing.T) {
 	if err := d.Set("/etc/pam.d/sshd", draft.Text(c.Text+"auth required pam_u2f.so\n")); err != nil {
 		t.Fatal(err)
 	}
-	if guarded(d, "sshd") == nil || repair(d, Service{Name: "sshd"}) != "keyprint enable sshd" {
-		t.Fatalf("a factor after verify: %v, %s", guarded(d, "sshd"), repair(d, Service{Name: "sshd"}))
+	if checkGuard(d, "sshd") == nil || repair(d, Service{Name: "sshd"}) != "keyprint enable sshd" {
+		t.Fatalf("a factor after verify: %v, %s", checkGuard(d, "sshd"), repair(d, Service{Name: "sshd"}))
 	}
 	mustEnable(t, d, services("sshd"))
 	if all, _ := readServices(d); !slices.Contains(all, Service{Name: "sshd", Guarded: true, Fallback: r.Fallback}) {
@@ -186,28 +187,97 @@ func TestDisableTakesOutSSHDsSettings(t *testing.T) {
 	}
 }
 
-func TestUndoRestoresOrElseDisables(t *testing.T) {
+func TestUndoBringsBackTheEarlierFallback(t *testing.T) {
 	d := debian.Draft()
 	mustEnable(t, d, services("sshd"))
-	withCodes := debian.With(nil)
-	for _, c := range d.Changes() {
-		delete(withCodes, strings.TrimPrefix(c.Path, pamstack.Dir+"/"))
-		withCodes[c.Path] = c.After.Text
-	}
+	withCodes := applied(debian, d)
 	d = withCodes.Draft()
 	p := mustEnable(t, d, Request{Services: []string{"sshd"}, Options: pamstack.Options{Fallback: "pam_oath.so"}})
 	trial := Trial{Scope: p.Scope, Changes: d.Changes()}
 
-	if undone := d.Clone(); trial.undo(undone) != nil || len(undone.Changes()) > 0 {
+	undone := d.Clone()
+	if _, err := trial.undo(undone); err != nil || len(undone.Changes()) > 0 {
 		t.Errorf("the earlier guard did not come back: %v", undone.Changes())
 	}
 	c, _ := d.Read("/etc/pam.d/sshd")
 	if err := d.Set("/etc/pam.d/sshd", draft.Text(c.Text+"# mine\n")); err != nil {
 		t.Fatal(err)
 	}
-	err := trial.undo(d)
-	if c, _ := d.Read("/etc/pam.d/sshd"); err != nil || c.Text != debian["sshd"]+"# mine\n" {
+	_, err := trial.undo(d)
+	if c, _ := d.Read("/etc/pam.d/sshd"); err != nil || c.Text != withCodes["/etc/pam.d/sshd"]+"# mine\n" {
 		t.Errorf("after an edit: %v\n%s", err, c.Text)
+	}
+}
+
+// applied returns a machine's files with a draft's changes made.
+func applied(f files, d *draft.Draft) files {
+	f = f.With(nil)
+	for _, c := range d.Changes() {
+		delete(f, strings.TrimPrefix(c.Path, pamstack.Dir+"/"))
+		if delete(f, c.Path); c.After.Exists {
+			f[c.Path] = c.After.Text
+		}
+	}
+	return f
+}
+
+// Whatever was guarded before a trial, and whichever file is edited during it,
+// undoing the trial leaves the earlier guards with their fallbacks, and the edit.
+func TestUndoTakesBackOnlyTheTrial(t *testing.T) {
+	const oath = "pam_oath.so"
+	for _, c := range []struct {
+		files           files
+		before, onTrial string // These are the fallbacks.
+	}{
+		{debian, "", ""}, {debian, oath, ""}, {debian, "", oath}, {stacktest.Fedora(), oath, "pam_duo.so"},
+	} {
+		d := c.files.Draft()
+		mustEnable(t, d, Request{Services: []string{"sudo"}, Options: pamstack.Options{Fallback: c.before}})
+		want, _ := readServices(d)
+		wantRecord := readRecord(d)
+		onTrial := applied(c.files, d).Draft()
+		r := Request{Services: []string{"sudo", "su"}, Options: pamstack.Options{Fallback: c.onTrial}}
+		trial := Trial{Scope: mustEnable(t, onTrial, r).Scope, Changes: onTrial.Changes()}
+
+		for _, edited := range []string{"su", "sudo"} {
+			d := onTrial.Clone()
+			was, _ := d.Read(stacktest.Path(edited))
+			write(t, d, edited, draft.Text(was.Text+"# mine\n"))
+			notes, err := trial.undo(d)
+			got, _ := readServices(d)
+			if err != nil || len(notes) > 0 || !slices.Equal(got, want) || !maps.Equal(readRecord(d), wantRecord) {
+				t.Errorf("%v, %q: got %+v and %v, want %+v and %v", err, notes, got, readRecord(d), want, wantRecord)
+			}
+			if now, _ := d.Read(stacktest.Path(edited)); !strings.HasSuffix(now.Text, "# mine\n") || !notices(d) {
+				t.Errorf("the edit or passwd's notice is gone:\n%s", now.Text)
+			}
+		}
+	}
+}
+
+func TestVirtualUsersAreNotLockedOut(t *testing.T) {
+	const userdb = "auth sufficient pam_userdb.so db=/etc/virtual\n"
+	const accountsOnly = "auth requisite pam_succeed_if.so quiet uid >= 0\n"
+	for _, c := range []struct {
+		service, stack string
+		refused        bool
+	}{
+		{"vpn", userdb + debian["sudo"], true},
+		{"vpn", "auth required pam_pwdfile.so pwdfile=/etc/virtual\n", true},
+		{"vpn", accountsOnly + userdb + debian["sudo"], false},
+		{"vpn", lines("auth requisite pam_unix.so", "auth required pam_userdb.so db=/etc/pins"), false},
+		{"sshd", userdb + debian["sudo"], false}, // sshd itself admits no one who has no account.
+	} {
+		_, err := planStacks(debian.With(files{c.service: c.stack}).Draft(), services(c.service))
+		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "no account here") {
+			t.Errorf("%s: got %v, with\n%s", c.service, err, c.stack)
+		}
+	}
+	d := debian.With(files{"vpn": debian["sudo"]}).Draft()
+	mustEnable(t, d, services("vpn"))
+	write(t, d, "common-auth", draft.Text(userdb+debian["common-auth"]))
+	if s, _ := service(t, d, "vpn"); !strings.Contains(s.Problem, "no account here") {
+		t.Errorf("a module that was added later: %+v", s)
 	}
 }
 
@@ -220,7 +290,7 @@ func TestTheManualsStacksAreSound(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```pam\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
 	for _, block := range blocks {
 		d := base.With(files{"s": block[1]}).Draft()
-		if err := errors.Join(pamstack.Tidy(d), guarded(d, "s")); err != nil {
+		if err := errors.Join(pamstack.UpdateShared(d), checkGuard(d, "s")); err != nil {
 			t.Errorf("%v:\n%s", err, block[1])
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 	"keyprint/account/fleet"
 	"keyprint/account/store"
+	"keyprint/account/trusted"
 	"keyprint/account/users"
-	"keyprint/install/draft"
 )
 
 const (
@@ -70,13 +70,13 @@ func ScheduleSync() (scheduled bool, err error) {
 		if err := os.MkdirAll(path.Dir(cronFile), 0o755); err != nil {
 			return false, err
 		}
-		return hasCron(), draft.Replace(cronFile, fmt.Sprintf(cronText, program), 0o644)
+		return hasCron(), trusted.Edit(cronFile, []byte(fmt.Sprintf(cronText, program)), 0o644)
 	}
 	err = errors.Join(
 		os.MkdirAll(path.Dir(timerLink), 0o755),
 		removeIfThere(timerLink, cronFile),
-		draft.Replace(syncService, fmt.Sprintf(syncServiceText, program), 0o644),
-		draft.Replace(timerFile, timerText, 0o644),
+		trusted.Edit(syncService, []byte(fmt.Sprintf(syncServiceText, program)), 0o644),
+		trusted.Edit(timerFile, []byte(timerText), 0o644),
 		os.Symlink(timerFile, timerLink))
 	if err == nil {
 		err = command("systemctl", "daemon-reload")

@@ -10,26 +10,28 @@ import (
 	"keyprint/install/pamstack"
 )
 
-// gdm starts its smartcard service when any card is put in. Each of the stacks
-// that Debian offers for it turns to the password if the card is of no use.
 const (
-	gdmPassword  = "gdm-password"
+	gdmPassword = "gdm-password"
+	// gdm starts gdmSmartcard when any card is put in. Each of the stacks that
+	// Debian offers for it turns to the password if the card is of no use.
 	gdmSmartcard = "gdm-smartcard"
+	// From release 50, gdm prefers gdmSwitchable to gdmPassword where authselect has switched it on.
+	gdmSwitchable = "gdm-switchable-auth"
 )
 
-// isSmartcardChoice says whether a file is one of those stacks, to which
-// gdm-smartcard is a link. gdm never asks for them by name.
+// isSmartcardChoice says whether a file is one of the stacks that gdm-smartcard
+// can be a link to. gdm never asks for them by name.
 func isSmartcardChoice(name string) bool { return strings.HasPrefix(name, gdmSmartcard+"-") }
 
-// guardSmartcard sends that password through gdm-password's guard. A card logs in as before.
+// guardSmartcard sends gdm-smartcard's password through gdm-password's guard. A card logs in as before.
 func guardSmartcard(d *draft.Draft) error {
-	if guarded(d, gdmSmartcard) == nil {
+	if checkGuard(d, gdmSmartcard) == nil {
 		return nil
 	}
 	if err := pamstack.Delegate(d, gdmSmartcard, gdmPassword); err != nil {
 		return err
 	}
-	if err := guarded(d, gdmSmartcard); err != nil {
+	if err := checkGuard(d, gdmSmartcard); err != nil {
 		return fmt.Errorf(`%s takes a password, and %w; make the line that checks it "auth substack %s"`,
 			d.Resolve(path.Join(pamstack.Dir, gdmSmartcard)), err, gdmPassword)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"keyprint/install/draft"
 	"keyprint/install/pamstack"
+	"keyprint/install/stacktest"
 )
 
 func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
@@ -54,6 +55,91 @@ func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
 		if mustDisable(t, d, gdmPassword); len(d.Changes()) > 0 {
 			t.Errorf("%s: left behind: %v", choice, d.Changes())
 		}
+	}
+}
+
+// fedoraGDM returns gdm's files as Fedora has them: in /etc/pam.d before gdm 50,
+// and since then in /usr/lib/pam.d, with a substack and a switchable service.
+func fedoraGDM(release50 bool, switchable string) files {
+	const permit = "auth [success=done ignore=ignore default=bad] pam_selinux_permit.so"
+	rest := lines("-auth optional pam_gnome_keyring.so", "auth include postlogin", "account include password-auth",
+		"password substack password-auth", "session include password-auth")
+	f := stacktest.Fedora("sssd", "faillock").With(files{
+		"/etc/security/sepermit.conf": "# Nobody is listed.\n",
+		"smartcard-auth":              lines("auth sufficient pam_sss.so allow_missing_name", "auth required pam_deny.so"),
+		gdmSmartcard:                  lines(permit, "auth substack smartcard-auth") + rest,
+	})
+	if !release50 {
+		return f.With(files{gdmPassword: lines(permit, "auth substack password-auth") + rest})
+	}
+	const vendor, deny = "/usr/lib/pam.d/", "auth required pam_deny.so"
+	return f.With(files{
+		vendor + gdmPassword:                    lines(permit, "auth substack gdm-password-auth-substack") + rest,
+		vendor + "gdm-password-auth-substack":   lines("auth include password-auth", deny),
+		vendor + gdmSwitchable:                  "auth substack gdm-switchable-auth-substack\n" + rest,
+		vendor + "gdm-switchable-auth-substack": lines("auth include switchable-auth", deny),
+		"switchable-auth":                       switchable,
+	})
+}
+
+func TestFedorasGDMIsGuarded(t *testing.T) {
+	switchedOn := lines(
+		"auth [success=done ignore=ignore default=bad] pam_selinux_permit.so",
+		"auth required pam_env.so",
+		"auth required pam_faillock.so preauth silent",
+		"auth sufficient pam_sss.so allow_missing_name",
+		"auth [default=1 ignore=ignore success=ok] pam_usertype.so isregular",
+		"auth [default=1 ignore=ignore success=ok] pam_localuser.so",
+		"auth sufficient pam_unix.so nullok",
+		"auth required pam_deny.so")
+	for name, c := range map[string]struct {
+		files files
+		want  string
+	}{
+		"before gdm 50":  {fedoraGDM(false, ""), gdmPassword},
+		"switchable off": {fedoraGDM(true, "auth required pam_debug.so auth=authinfo_unavail\n"), gdmPassword},
+		"switchable on":  {fedoraGDM(true, switchedOn), gdmPassword + " " + gdmSwitchable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := c.files.Draft()
+			mustEnable(t, d, services(gdmPassword))
+			if got := guardedNames(t, d); got != c.want {
+				t.Errorf("guarded: %s", got)
+			}
+			for _, name := range strings.Fields(c.want) {
+				stack, _ := pamstack.Load(d, name, "auth")
+				if stack.Exempts() {
+					t.Errorf("%s is said to let users in with no password", name)
+				}
+				walk := stack.Walk(func(s pamstack.Step) pamstack.Code {
+					switch {
+					case strings.Contains(s.Text, "verify"), s.Target == "pam_deny.so", s.Target == "pam_unix.so":
+						return pamstack.AuthErr
+					case s.Target == pamstack.ModuleName, s.Target == "pam_selinux_permit.so":
+						return pamstack.Ignore
+					}
+					return pamstack.Success
+				})
+				if walk.Result == pamstack.Success {
+					t.Errorf("%s lets in a directory's user with the wrong rhythm", name)
+				}
+			}
+			listed := d.Clone()
+			write(t, listed, "/etc/security/sepermit.conf", draft.Text("xguest:exclusive\n"))
+			if stack, _ := pamstack.Load(listed, gdmPassword, "auth"); !stack.Exempts() {
+				t.Error("a user in sepermit.conf goes unnoticed")
+			}
+			if mustDisable(t, d, gdmPassword); len(d.Changes()) > 0 {
+				t.Errorf("left behind: %v", d.Changes())
+			}
+		})
+	}
+
+	d := fedoraGDM(true, "auth required pam_debug.so auth=authinfo_unavail\n").Draft()
+	mustEnable(t, d, services(gdmPassword))
+	write(t, d, "switchable-auth", draft.Text(switchedOn))
+	if s, _ := service(t, d, gdmPassword); s.Guarded || !strings.Contains(s.Problem, gdmSwitchable) {
+		t.Errorf("after it was switched on: %+v", s)
 	}
 }
 

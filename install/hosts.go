@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"keyprint/account/users"
 	"keyprint/capture/seat"
 	"keyprint/install/draft"
+	"keyprint/install/pamstack"
 )
 
 // host is what the program behind a PAM service can do for a login.
@@ -74,15 +76,32 @@ var (
 		`switch it off, or keep their group out with "auth requisite pam_succeed_if.so user notingroup GROUP" in its file`)
 )
 
-// unfitHost returns why enforced users could not log in at a guarded service, or nil.
+// unfitHost returns why a guard on a service would lock someone out, or nil.
 func unfitHost(d *draft.Draft, service string) error {
 	switch {
 	case hostOf(service) == oneQuestion:
 		return errOneQuestion
 	case service == polkitService:
 		return checkPolkitSandbox(d)
+	case hostOf(service) == unknownHost: // The known programs admit only users who have an account.
+		return checkVirtualUsers(d, service)
 	}
 	return nil
+}
+
+// checkVirtualUsers refuses a stack that admits users who have no account.
+func checkVirtualUsers(d *draft.Draft, service string) error {
+	stack, _ := pamstack.LoadService(d, service, "auth")
+	admitter, found := stack.AdmitsVirtualUsers(!users.OnlyFiles())
+	if !found {
+		return nil
+	}
+	return pamstack.Refusal{
+		Line:   admitter,
+		Reason: admitter.Target + " can admit users who have no account here, and a guard would lock them out",
+		Cure: "give them accounts or a service of their own; once all users have accounts, start this " +
+			`service's file with "auth requisite pam_succeed_if.so quiet uid >= 0"`,
+	}
 }
 
 // programs are those that can be installed with no PAM file, as Debian's

@@ -3,12 +3,8 @@ package install
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"keyprint/install/draft"
 	"keyprint/install/pamstack"
@@ -72,10 +68,20 @@ func (p Plan) Enable(revertAfter time.Duration) (notes []string, deadline time.T
 		if err != nil {
 			return errors.Join(err, endTrial(), dropState(unfinishedFile))
 		}
-		notes = append(sshd.System.Reload(p.Changes), notes...)
+		notes = append(p.Reload(), notes...)
 		return dropState(unfinishedFile)
 	})
 	return notes, deadline, err
+}
+
+// Reload has sshd read its config if the plan guards SSH. That is needed even
+// if no file changes: the checks went by the config on disk, which the admin
+// may have edited after sshd last read it.
+func (p Plan) Reload() (notes []string) {
+	if p.Scope.Gate || slices.Contains(p.Scope.Services, "sshd") {
+		return sshd.System.Reload()
+	}
+	return nil
 }
 
 func applyAll(changes []draft.Change) error {
@@ -121,7 +127,7 @@ func takeOut(command string, changes []draft.Change) (notes []string, err error)
 	}
 	_ = unfinished{command, changes}.save() // a full or read-only /var must not block the way out
 	err = applyEach(changes)
-	notes = sshd.System.Reload(changes)
+	notes = sshd.System.ReloadAfter(changes)
 	_ = dropState(unfinishedFile)
 	return notes, err
 }
@@ -140,7 +146,7 @@ func applyEach(changes []draft.Change) error {
 // ifCurrent runs apply unless the machine has changed while the admin read the plan.
 func (p Plan) ifCurrent(apply func() error) error {
 	return exclusively(func() error {
-		tidy() // another command may have been killed while the admin read
+		recoverLocked() // Another command may have been killed while the admin read.
 		fresh, err := p.again()
 		if err != nil {
 			return err
@@ -150,22 +156,4 @@ func (p Plan) ifCurrent(apply func() error) error {
 		}
 		return apply()
 	})
-}
-
-// exclusively keeps two keyprint commands from editing at once. Only root can
-// open the lock, so no user can hold up a revert.
-func exclusively(edit func() error) error {
-	lock, err := os.OpenFile("/run/keyprint-install.lock", os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return err
-	}
-	// Ctrl-C, a hang-up and kill are ignored: the edits take a moment, and half of them help no one.
-	held := make(chan os.Signal, 1)
-	signal.Notify(held, unix.SIGINT, unix.SIGHUP, unix.SIGTERM, unix.SIGQUIT, unix.SIGPIPE)
-	defer signal.Stop(held)
-	return edit()
 }

@@ -16,8 +16,6 @@ const (
 	// From polkit 127 on, systemd runs its PAM helper as this unit.
 	polkitUnit = "polkit-agent-helper@.service"
 
-	storeDir = "/var/lib/keyprint"
-
 	polkitOpen = "pkexec, run0 and desktop dialogs make an administrator root on the password alone"
 )
 

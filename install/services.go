@@ -79,7 +79,7 @@ func readService(d *draft.Draft, name string, stack pamstack.Stack, enabled bool
 		return s
 	}
 	s.Fallback = stack.Fallback()
-	problem := guarded(d, name)
+	problem := checkGuard(d, name)
 	switch {
 	case problem == nil:
 		problem = openCompanion(d, name)
@@ -101,8 +101,8 @@ func readService(d *draft.Draft, name string, stack pamstack.Stack, enabled bool
 
 var errUnguarded = errors.New("it is not guarded")
 
-// guarded returns why a service's stack is not soundly guarded, or nil.
-func guarded(d *draft.Draft, service string) error {
+// checkGuard returns why a service's stack is not soundly guarded, or nil.
+func checkGuard(d *draft.Draft, service string) error {
 	stack, err := pamstack.LoadService(d, service, "auth")
 	if !stack.NamesKeyprint() {
 		return cmp.Or(err, errUnguarded)
@@ -130,7 +130,7 @@ func MeReady() error {
 func GateReady() error { return gateReady(machine()) }
 
 func gateReady(d *draft.Draft) error {
-	if err := guarded(d, "su"); err != nil {
+	if err := checkGuard(d, "su"); err != nil {
 		return fmt.Errorf(`the gate relies on su, but %w; root can run "keyprint enable su"`, err)
 	}
 	if stack, _ := pamstack.Load(d, "su", "auth"); stack.Exempts() {

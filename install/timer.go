@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"keyprint/install/draft"
+	"keyprint/account/trusted"
 )
 
 const (
@@ -55,8 +55,9 @@ func startUnit(program string) error {
 	err := errors.Join(
 		os.MkdirAll(path.Dir(unitLink), 0o755),
 		removeIfThere(unitLink),
-		draft.Replace(unitFile, fmt.Sprintf(unit, program), 0o644),
-		os.Symlink(unitFile, unitLink))
+		trusted.Replace(unitFile, fmt.Appendf(nil, unit, program), 0o644),
+		os.Symlink(unitFile, unitLink),
+		trusted.SyncDir(path.Dir(unitLink)))
 	if err != nil {
 		return err
 	}

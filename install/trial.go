@@ -10,13 +10,9 @@ import (
 	"time"
 
 	"keyprint/install/draft"
-	"keyprint/install/pamstack"
 )
 
-const (
-	stateDir  = storeDir + "/install"
-	trialFile = stateDir + "/trial.json"
-)
+const trialFile = stateDir + "/trial.json"
 
 // ErrNoTrial means that no change waits for confirmation.
 var ErrNoTrial = errors.New(`no change is on trial; "keyprint doctor" shows what is guarded`)
@@ -74,22 +70,10 @@ func endTrialIfUndone() error {
 	return nil
 }
 
-func removeIfThere(files ...string) error {
-	for _, file := range files {
-		// Asking first spares a read-only /var an error.
-		if _, err := os.Lstat(file); err == nil {
-			if err := os.RemoveAll(file); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // Keep keeps the change that is on trial, and returns what it guards.
 func Keep() (kept Scope, err error) {
 	err = exclusively(func() error {
-		tidy()
+		recoverLocked()
 		t, unreadable := Pending()
 		if t == nil && unreadable == nil {
 			return ErrNoTrial
@@ -123,41 +107,16 @@ func Revert(wait bool) (undone Scope, notes []string, err error) {
 		if !stillOn() {
 			return ErrNoTrial
 		}
-		if notes = tidy(); !stillOn() {
+		if notes = recoverLocked(); !stillOn() {
 			return nil
 		}
 		d := machine()
-		incomplete := t.undo(d)
+		warnings, incomplete := t.undo(d)
 		reloaded, err := takeOut("revert", ordered(d))
-		if notes = append(notes, reloaded...); incomplete != nil || err != nil {
+		if notes = slices.Concat(notes, warnings, reloaded); incomplete != nil || err != nil {
 			return errors.Join(incomplete, err)
 		}
 		return endTrial()
 	})
 	return t.Scope, notes, err
-}
-
-// undo puts back the files as they were. If any has been edited since, it
-// disables the services instead, which keeps the edits.
-func (t Trial) undo(d *draft.Draft) error {
-	edited := slices.ContainsFunc(t.Changes, func(c draft.Change) bool {
-		now, _ := d.Read(c.Path)
-		return now != c.After && now != c.Before
-	})
-	if edited {
-		scope := t.Scope
-		scope.Gate = scope.Gate || slices.Contains(scope.Services, "su") // or its group is locked out
-		return unguard(d, scope)
-	}
-	var errs []error
-	for _, c := range slices.Backward(t.Changes) {
-		errs = append(errs, d.Set(c.Path, c.Before))
-	}
-	return errors.Join(append(errs, pamstack.Tidy(d))...)
-}
-
-// undone says whether nothing of the trial's change is left.
-func (t Trial) undone() bool {
-	d := machine()
-	return t.undo(d) == nil && len(d.Changes()) == 0
 }

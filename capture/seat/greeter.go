@@ -13,7 +13,9 @@ import (
 // IsGreeter reports whether a PAM service is that of a graphical login whose
 // keys can be timed: one that runs as root, and asks before the keys are typed.
 // gdm's also unlocks GNOME.
-func IsGreeter(service string) bool { return service == "gdm-password" || service == "lightdm" }
+func IsGreeter(service string) bool {
+	return service == "gdm-password" || service == "gdm-switchable-auth" || service == "lightdm"
+}
 
 // Greeter is what a display manager has told PAM about one prompt.
 type Greeter struct {

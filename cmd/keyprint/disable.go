@@ -41,7 +41,7 @@ Lines written by hand go too. Profiles stay. sshd brings its gate with it.`,
 }
 
 func disable(scope install.Scope, review *planReview) error {
-	if err := review.tidy(); err != nil {
+	if err := review.recoverFirst(); err != nil {
 		return err
 	}
 	plan, err := install.PlanDisable(scope)

@@ -64,7 +64,7 @@ var commonServices = []string{"login", "su", "sudo", "sshd"}
 
 // enable offers a trial if the admin is asked at all, and has named no time.
 func enable(request install.Request, review *planReview, revertAfter time.Duration, offerTrial bool) error {
-	if err := review.tidy(); err != nil {
+	if err := review.recoverFirst(); err != nil {
 		return err
 	}
 	plan, err := install.PlanEnable(request)
@@ -75,6 +75,9 @@ func enable(request install.Request, review *planReview, revertAfter time.Durati
 	var deadline time.Time
 	if len(plan.Changes) == 0 {
 		review.say(append(plan.Notes, "Nothing to change. Guarded already: "+services+".")...)
+		if !review.dryRun {
+			review.say(plan.Reload()...)
+		}
 		return review.report(plan, deadline)
 	}
 	// Enable checks again, but the admin should not read a diff in vain.

@@ -20,8 +20,8 @@ import (
 // what came of it.
 type planReview struct {
 	yes, dryRun, asJSON bool
-	tidied              bool     // a killed command's edits were finished or taken back
-	notes               []string // held back for the JSON report
+	recovered           bool     // An earlier command's edits were finished or taken back.
+	notes               []string // These are held back for the JSON report.
 }
 
 func (r *planReview) addFlags(cmd *cobra.Command) {
@@ -30,15 +30,28 @@ func (r *planReview) addFlags(cmd *cobra.Command) {
 	addJSONFlag(cmd, &r.asJSON)
 }
 
-// tidy makes the machine whole after a command that was killed.
-func (r *planReview) tidy() error {
+// recoverInstall puts right an enable, disable or revert that was cut short, and logs that.
+func recoverInstall() (notes []string, err error) {
+	if notes, err = install.Recover(); len(notes) > 0 {
+		journal.Record("tidy", notes[0])
+	}
+	return notes, err
+}
+
+// tidyInstall is the part of "keyprint tidy" that looks after PAM's and sshd's files.
+func tidyInstall() error {
+	notes, err := recoverInstall()
+	printNotes(notes...)
+	return err
+}
+
+// recoverFirst puts right a command that was cut short, unless this is a dry run.
+func (r *planReview) recoverFirst() error {
 	if r.dryRun {
 		return nil
 	}
-	notes, err := install.Tidy()
-	if r.tidied = len(notes) > 0; r.tidied {
-		journal.Record("tidy", notes[0])
-	}
+	notes, err := recoverInstall()
+	r.recovered = len(notes) > 0
 	r.say(notes...)
 	return err
 }
@@ -105,7 +118,7 @@ func (r *planReview) report(plan install.Plan, revertAt time.Time) error {
 		return nil
 	}
 	report := planReport{
-		Changed: len(plan.Changes) > 0 || r.tidied, DryRun: r.dryRun, RevertAt: revertAt,
+		Changed: len(plan.Changes) > 0 || r.recovered, DryRun: r.dryRun, RevertAt: revertAt,
 		Services: append([]string{}, plan.Scope.Services...), Files: []fileDiff{}, Notes: append([]string{}, r.notes...),
 	}
 	for _, change := range plan.Changes {

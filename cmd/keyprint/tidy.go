@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 )
 
@@ -13,7 +15,7 @@ func init() {
 		Args:    cobra.NoArgs,
 		PreRunE: needRoot,
 		RunE: func(*cobra.Command, []string) error {
-			return ownDisk().Tidy()
+			return errors.Join(tidyInstall(), ownDisk().Tidy())
 		},
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +22,7 @@ import (
 
 	"keyprint/account/users"
 	"keyprint/install"
+	"keyprint/install/sshd"
 )
 
 const (
@@ -36,11 +38,20 @@ const (
 // sshd's config sets the same for the shell that starts the gate.
 var quiet = []string{"SHLVL=1", "ZDOTDIR=/nonexistent"}
 
+// moshCommand matches the command by which a mosh client starts its server. Such
+// a client asks for a terminal, but shows no prompt from it and sends it no keys.
+// The second form is the mosh script's, whatever the server is called.
+var moshCommand = regexp.MustCompile(`^(\S*/)?mosh-server\s+new\b|\s'new' '-c' '\d+'`)
+
 // Run replaces the process with the session that the client asked for, once su
 // has passed the user. It returns only to refuse.
 func Run() error {
 	if os.Getuid() == 0 {
 		return errors.New("the gate cannot check root, whom su asks for nothing; take root out of the gated group")
+	}
+	if moshCommand.MatchString(os.Getenv("SSH_ORIGINAL_COMMAND")) {
+		return errors.New("this account must type its password at the gate, " +
+			"and mosh passes on no keys while it connects: use ssh")
 	}
 	if !term.IsTerminal(syscall.Stdin) {
 		return errors.New("this account must type its password on a terminal: use ssh -t; scp, sftp, rsync and git cannot")
@@ -56,6 +67,11 @@ func Run() error {
 		return err
 	}
 	shell := os.Getenv("SHELL")
+	if !sshd.StartsGateFirst(shell) {
+		// The user's files have run by now, so a refusal would keep out only the owner.
+		fmt.Fprintf(os.Stderr, "keyprint: your shell, %q, may run your own files before the gate has checked you; "+
+			"change it to bash, zsh, ksh or sh\n", shell)
+	}
 	argv, env := session(shell, os.Environ())
 	return fmt.Errorf("run %s: %w", shell, syscall.Exec(shell, argv, env))
 }

@@ -16,3 +16,18 @@ func TestSessionIsAsSSHDWouldStartIt(t *testing.T) {
 		t.Errorf("command: %q with %q", argv, env)
 	}
 }
+
+func TestMoshIsRecognizedByItsCommand(t *testing.T) {
+	for command, want := range map[string]bool{
+		"mosh-server 'new' '-c' '256' '-s' '-l' 'LANG=C.UTF-8'": true,
+		"sh -c 'printf x' ; ~/bin/server 'new' '-c' '8'":        true,
+		"/usr/bin/mosh-server new -s -c 256":                    true,
+		"pkill mosh-server":                                     false,
+		"tmux new -c /srv":                                      false,
+		"":                                                      false,
+	} {
+		if moshCommand.MatchString(command) != want {
+			t.Errorf("%q: want %t", command, want)
+		}
+	}
+}

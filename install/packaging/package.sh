@@ -25,7 +25,7 @@ third_party_licences() {
 	done
 }
 
-find "$usr/bin" "$usr"/lib* -type f ! -name '*.service' -exec strip --strip-unneeded --remove-section=.comment {} +
+find "$usr/bin" "$usr"/lib* -type f ! -name '*.service' ! -name '*.conf' -exec strip --strip-unneeded --remove-section=.comment {} +
 third_party_licences >"$doc/third-party-licences"
 cp CHANGELOG.md "$doc/changelog"
 gzip -9n "$usr"/share/man/man?/* "$doc/changelog"

@@ -24,6 +24,8 @@ IMAGE ?= keyprint
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 UNITS = $(DESTDIR)$(PREFIX)/lib/systemd/system
+# The unit is ssh on Debian and sshd elsewhere; sshd@ serves a single connection.
+SSHD_DROP_INS = $(foreach unit,ssh sshd sshd@,"$(UNITS)/$(unit).service.d/keyprint.conf")
 BASH_COMPLETION = $(SHARE)/bash-completion/completions/keyprint
 ZSH_COMPLETION = $(SHARE)/zsh/$(ZSH_FUNCTIONS)/_keyprint
 FISH_COMPLETION = $(SHARE)/fish/vendor_completions.d/keyprint.fish
@@ -51,6 +53,8 @@ install-data:
 	install -d "$(UNITS)/multi-user.target.wants"
 	sed 's|@BINDIR@|$(BINDIR)|' $(PACKAGING)/keyprint-tidy.service | install -m 644 /dev/stdin "$(UNITS)/keyprint-tidy.service"
 	ln -sf ../keyprint-tidy.service "$(UNITS)/multi-user.target.wants/"
+	for file in $(SSHD_DROP_INS); do \
+		sed 's|@BINDIR@|$(BINDIR)|' $(PACKAGING)/keyprint-sshd.conf | install -D -m 644 /dev/stdin "$$file" || exit; done
 
 install-docs: $(GENERATED)
 	install -D -m 644 -t "$(SHARE)/man/man1" $(PACKAGING)/man/keyprint-ssh.1
@@ -68,6 +72,7 @@ uninstall-data:
 		"$(SHARE)/man/man8/pam_keyprint.8" "$(SHARE)/man/man8/keyprint.8" \
 		"$(BASH_COMPLETION)" "$(ZSH_COMPLETION)" "$(FISH_COMPLETION)" \
 		"$(UNITS)/keyprint-tidy.service" "$(UNITS)/multi-user.target.wants/keyprint-tidy.service"
+	for file in $(SSHD_DROP_INS); do rm -f "$$file"; rm -df "$${file%/*}" 2>/dev/null || :; done
 	rm -rf "$(SHARE)/doc/keyprint" "$(SHARE)/keyprint"
 	for dir in /etc/keyprint/enforced /etc/keyprint /var/lib/keyprint; do rm -df "$(DESTDIR)$$dir" 2>/dev/null || :; done
 

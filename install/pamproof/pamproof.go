@@ -109,8 +109,8 @@ func within(files map[string]string, use func(*transaction) error) (err error) {
 	return errors.Join(use(t), t.pam.End())
 }
 
-// Sweep removes the directories of this user's proofs whose process was killed.
-func Sweep() {
+// RemoveAbandoned removes the directories of this user's proofs whose process was killed.
+func RemoveAbandoned() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
 		var pid int
@@ -118,7 +118,7 @@ func Sweep() {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
-			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name())) // the next sweep tries again
+			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name())) // The next call tries again.
 		}
 	}
 }

@@ -15,6 +15,7 @@ const (
 	PermDenied      Code = 6
 	AuthErr         Code = 7
 	AuthinfoUnavail Code = 9
+	userUnknown     Code = 10
 	NewAuthtokReqd  Code = 12
 	ConvErr         Code = 19
 	Ignore          Code = 25

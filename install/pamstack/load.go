@@ -96,6 +96,7 @@ func (l *loader) read(name string, nesting, depth, top int) error {
 		if nesting == 0 {
 			top = line.First
 		}
+		line.neverSucceeds = line.permitsNobody(l.draft)
 		l.add(Step{Line: line, Depth: depth, Top: top}, nesting)
 	}
 	return nil

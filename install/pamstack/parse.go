@@ -37,6 +37,9 @@ type Line struct {
 	Args        []string
 	// Fault is set if libpam rejects the line or its versions read it differently.
 	Fault error
+
+	// neverSucceeds is set by Load, for a module whose own config lets no one pass.
+	neverSucceeds bool
 }
 
 // Where names the line's place for a message.

@@ -2,8 +2,11 @@ package pamstack
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+
+	"keyprint/install/draft"
 )
 
 // ModuleName is keyprint's PAM module.
@@ -27,8 +30,8 @@ var roles = func() map[string]role {
 	for r, names := range map[role]string{
 		password: "unix unix2 sss ldap krb5 winbind systemd_home userdb extrausers tcb pwdfile mysql pgsql",
 		condition: "rootok wheel succeed_if localuser usertype nologin securetty shells access time listfile " +
-			"sepermit faillock tally2 echo warn issue lastlog",
-		quiet:    "env faildelay group cap permit deny gnome_keyring kwallet5 kwallet6",
+			"sepermit selinux_permit faillock tally2 echo warn issue lastlog",
+		quiet:    "env faildelay group cap permit deny gnome_keyring kwallet5 kwallet6 oo7",
 		keyprint: "keyprint",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -49,10 +52,31 @@ func (l Line) role() role {
 	if l.Kind != Module {
 		return quiet
 	}
-	if l.has("try_cert_auth") || l.has("require_cert_auth") || l.has("allow_missing_name") { // pam_sss with a smartcard
+	if l.wantsSmartcard() {
 		return factor
 	}
 	return roles[l.name()]
+}
+
+// wantsSmartcard recognizes pam_sss where it is set up for a smartcard. In
+// authselect's switchable-auth, allow_missing_name is no sign of that: there the
+// module offers every method of SSSD's, and the password among them.
+func (l Line) wantsSmartcard() bool {
+	return l.has("try_cert_auth") || l.has("require_cert_auth") ||
+		l.has("allow_missing_name") && path.Base(l.Path) != "switchable-auth"
+}
+
+// configEntry matches a line that is neither blank nor a comment.
+var configEntry = regexp.MustCompile(`(?m)^[ \t]*[^#\s]`)
+
+// permitsNobody says whether the line runs pam_sepermit while that module's list
+// is empty, as it is when installed. Red Hat also calls it pam_selinux_permit.
+func (l Line) permitsNobody(d *draft.Draft) bool {
+	if l.name() != "sepermit" && l.name() != "selinux_permit" || len(l.Args) > 0 {
+		return false
+	}
+	list, err := d.Read("/etc/security/sepermit.conf")
+	return err == nil && !configEntry.MatchString(list.Text)
 }
 
 // is says whether the line runs keyprint's module in the given mode.
@@ -71,6 +95,9 @@ func (l Line) outcomes(knownUser bool) []Code {
 		return []Code{Success}
 	case "deny":
 		return []Code{AuthErr}
+	}
+	if l.neverSucceeds {
+		return []Code{Ignore, AuthErr}
 	}
 	codes := []Code{Success, AuthErr}
 	// AuthErr's action is drawn twice, to tell whose failure ends up as the result.

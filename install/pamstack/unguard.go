@@ -54,12 +54,12 @@ func UnguardAll(d *draft.Draft) error {
 	for _, file := range slices.Sorted(maps.Keys(included)) {
 		errs = append(errs, Unguard(d, file))
 	}
-	return errors.Join(append(errs, Tidy(d))...)
+	return errors.Join(append(errs, UpdateShared(d))...)
 }
 
-// Tidy removes passwd's notice once nothing is guarded, and until then keeps the
+// UpdateShared removes passwd's notice once nothing is guarded, and until then keeps the
 // support files whole.
-func Tidy(d *draft.Draft) error {
+func UpdateShared(d *draft.Draft) error {
 	verifies, aborts := false, false
 	for _, s := range slices.Concat(everyStack(d)...) {
 		verifies = verifies || s.is("verify")

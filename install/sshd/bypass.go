@@ -9,6 +9,7 @@ import (
 
 	"keyprint/install/draft"
 	"keyprint/install/pamstack"
+	"keyprint/pam/host/sshdconfig"
 )
 
 // ownService is the PAM service that `keyprint enable sshd` guards.
@@ -80,7 +81,7 @@ func (c config) bypass(unguarded func(service string) bool) error {
 // suffices returns the error of an open method, if AuthenticationMethods has a
 // list that asks for nothing but open ones.
 func suffices(methods directive, open map[string]error) error {
-	lists := words(methods.value)
+	lists := sshdconfig.Words(methods.value)
 	if slices.Contains(lists, "any") {
 		lists = slices.Sorted(maps.Keys(open))
 	}

@@ -23,6 +23,8 @@
 // the "no" that is there today, and leaves sshd's default of "yes". Any later
 // "no" then wins, wherever it is written.
 //
-// No setting makes keyboard-interactive follow PasswordAuthentication. If the
-// admin later turns off only the latter, Health reports a fault.
+// No setting makes keyboard-interactive follow PasswordAuthentication, so keyprint
+// adds a line of the one beside each line of the other. FollowPasswords renews
+// those lines whenever systemd starts or reloads sshd. Until then, or without
+// systemd, Health reports a later "PasswordAuthentication no" as a fault.
 package sshd

@@ -14,14 +14,13 @@ func (s Server) Enable(d *draft.Draft) (notes []string, err error) {
 	if _, err := s.effective(s.Config, anyUser); err != nil {
 		return nil, err
 	}
-	all := s.instances(d)
-	main := all[slices.IndexFunc(all, s.isMain)]
+	main := s.mainInstance(d)
 	before, err := s.authentication(d, main)
 	if err := cmp.Or(err, s.Disable(d)); err != nil {
 		return nil, err
 	}
 	written, err := s.authentication(d, main)
-	if err := cmp.Or(err, s.switchOnPrompts(d, written)); err != nil {
+	if err := cmp.Or(err, s.switchOnPrompts(d, main, written)); err != nil {
 		return nil, err
 	}
 	h := s.Health(d)
@@ -37,7 +36,8 @@ func (s Server) Enable(d *draft.Draft) (notes []string, err error) {
 	}
 	notes = []string{"Enforced users who log in by password now need keyprint-ssh on their side; with plain ssh they need the fallback."}
 	if written.needsPrompts() {
-		notes = append(notes, `To turn passwords off later, set both PasswordAuthentication and KbdInteractiveAuthentication to "no".`)
+		notes = append(notes, `A later "PasswordAuthentication no" turns keyboard-interactive off too, `+
+			`when systemd starts or reloads sshd. Without systemd, also set "KbdInteractiveAuthentication no".`)
 		if !before.usesPAM() {
 			return append(notes, "UsePAM was off. PAM's account and session rules will now apply to every SSH login, "+
 				"and a locked password will no longer stop a key: expire accounts with chage -E 0."), checkLocked(d)
@@ -50,8 +50,9 @@ func (s Server) Enable(d *draft.Draft) (notes []string, err error) {
 // It needs no sshd, and no config that sshd accepts.
 func (s Server) Disable(d *draft.Draft) error {
 	var errs []error
-	// A drop-in that is no longer included may be again.
-	for _, file := range slices.Concat(s.read(d, s.Config).files, glob(d, s.Config+".d/*")) {
+	_, files, _ := s.read(d, s.Config)
+	// A drop-in that is no longer included may be included again.
+	for _, file := range slices.Concat(files, glob(d, s.Config+".d/*")) {
 		if content, _ := d.Read(file); isMarked(content.Text) {
 			errs = append(errs, edit(d, file, unmark))
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"keyprint/install/draft"
+	"keyprint/pam/host/sshdconfig"
 )
 
 // keyprint's own files.
@@ -52,7 +53,12 @@ func (s Server) place(d *draft.Draft, name, content string) error {
 		return err
 	}
 	_, dropIn := s.places(name)
-	return errors.Join(d.Set(dropIn, draft.Content{}), edit(d, s.Config, func(text string) string { return includeLine(file) + text }))
+	return errors.Join(d.Set(dropIn, draft.Content{}), s.prepend(d, includeLine(file)))
+}
+
+// prepend puts lines at the top of the main config.
+func (s Server) prepend(d *draft.Draft, lines string) error {
+	return edit(d, s.Config, func(text string) string { return lines + text })
 }
 
 // locate chooses where one of keyprint's files goes, and reports whether the
@@ -61,11 +67,11 @@ func (s Server) locate(d *draft.Draft, name string) (file string, reached bool) 
 	beside, dropIn := s.places(name)
 	main, _ := d.Read(s.Config)
 	for line := range strings.Lines(main.Text) {
-		keyword, value := splitLine(line)
-		if keyword == "" || keyword == keyUsePAM { // Enable puts UsePAM first
+		keyword, value := sshdconfig.SplitLine(line)
+		if keyword == "" || keyword == keyUsePAM || keyword == keyPrompts { // Enable may put these first.
 			continue
 		}
-		patterns := s.patterns(value)
+		patterns := sshdconfig.Patterns(filepath.Dir(s.Config), value)
 		if keyword != "include" || len(patterns) == 0 {
 			break
 		}
@@ -77,7 +83,7 @@ func (s Server) locate(d *draft.Draft, name string) (file string, reached bool) 
 		}
 		matches, _ := filepath.Match(patterns[0], dropIn)
 		_, noDir := os.Stat(filepath.Dir(dropIn))
-		others := slices.DeleteFunc(s.included(d, value), isOwn)
+		others := slices.DeleteFunc(glob(d, patterns...), isOwn)
 		if matches && noDir == nil && (len(others) == 0 || others[0] > dropIn) {
 			return dropIn, true
 		}
@@ -96,7 +102,7 @@ func (s Server) dropInclude(d *draft.Draft, name string) error {
 	beside, dropIn := s.places(name)
 	return edit(d, s.Config, func(text string) string {
 		return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
-			keyword, value := splitLine(line)
+			keyword, value := sshdconfig.SplitLine(line)
 			return keyword == "include" && slices.Contains([]string{beside, dropIn}, strings.Trim(value, `"`))
 		}), "")
 	})

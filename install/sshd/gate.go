@@ -2,7 +2,6 @@ package sshd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"keyprint/account/users"
 	"keyprint/install/draft"
+	"keyprint/pam/host/sshdconfig"
 )
 
 // These have no character that is special to a Match pattern or a shell.
@@ -96,7 +95,7 @@ func (s Server) hasOldGate(d *draft.Draft) bool {
 // readGate returns the group and the program that gateFile names.
 func (s Server) readGate(d *draft.Draft) (group, program string) {
 	for line := range strings.Lines(s.ownText(d, gateFile)) {
-		switch keyword, value := splitLine(line); keyword {
+		switch keyword, value := sshdconfig.SplitLine(line); keyword {
 		case "match":
 			group = strings.TrimPrefix(value, "Group ")
 		case keyCommand:
@@ -125,9 +124,9 @@ func (s Server) planGate(d *draft.Draft, group, program string) (notes []string,
 	if _, err := s.try(content, anyUser); err != nil {
 		return nil, err
 	}
-	r := s.read(d, s.Config)
-	admins := slices.DeleteFunc(r.config, func(line directive) bool { return isOwn(line.file) })
-	if err := cmp.Or(r.err, checkShells(members), admins.checkEnv(group)); err != nil {
+	all, _, unreadable := s.read(d, s.Config)
+	admins := slices.DeleteFunc(all, func(line directive) bool { return isOwn(line.file) })
+	if err := cmp.Or(unreadable, checkShells(members), admins.checkEnv(group)); err != nil {
 		return nil, err
 	}
 	notes = []string{"Members of " + group + " will need a terminal, and lose scp, sftp, rsync, git and forwarding."}
@@ -161,7 +160,8 @@ func (s Server) planGate(d *draft.Draft, group, program string) (notes []string,
 // could use instead.
 func (s Server) checkAllReadGate(d *draft.Draft) error {
 	for _, in := range s.instances(d) {
-		forced := s.read(d, in.config).config.all(keyCommand)
+		c, _, _ := s.read(d, in.config)
+		forced := c.all(keyCommand)
 		if i := slices.IndexFunc(forced, directive.scoped); i < 0 || filepath.Base(forced[i].file) != gateFile {
 			file, _ := s.locate(d, gateFile)
 			return fmt.Errorf("%s reads %s, which has no gate; start that file with the line %s",
@@ -178,7 +178,7 @@ func (c config) checkEnv(group string) error {
 	sparesGroup := regexp.MustCompile(`(^| )(?i:group)[ =]+(\S*,)?!` + regexp.QuoteMeta(group) + `($|[ ,])`)
 	unsafe := func(name string) bool { return name != "LANG" && !strings.HasPrefix(name, "LC_") }
 	for _, d := range c.all(keyEnv) {
-		if d.scoped() && !sparesGroup.MatchString(d.match()) && slices.ContainsFunc(words(d.value), unsafe) {
+		if d.scoped() && !sparesGroup.MatchString(d.match()) && slices.ContainsFunc(sshdconfig.Words(d.value), unsafe) {
 			return fmt.Errorf(`%s: this AcceptEnv could let a client steer the shell that starts the gate; `+
 				`remove it, or add "Group *,!%s" to its Match line`, d.where(), group)
 		}
@@ -213,20 +213,4 @@ func (e settings) checkGate(member string) error {
 		}
 	}
 	return nil
-}
-
-// membersOf returns the users that NSS lists in a group or with it as their own.
-// It refuses root's groups: su asks root for nothing, so the gate never admits root.
-func membersOf(group string) ([]users.User, error) {
-	g, err := users.FindGroup(group)
-	if errors.Is(err, users.ErrUnknown) || err == nil && g.Name != group {
-		return nil, fmt.Errorf("there is no group %q; create it with groupadd", group)
-	} else if err != nil {
-		return nil, err
-	}
-	members, err := g.Members()
-	if slices.ContainsFunc(members, func(u users.User) bool { return u.UID == 0 }) {
-		return nil, fmt.Errorf("root is in the group %s, and the gate would lock root out; choose a group without root", group)
-	}
-	return members, err
 }

@@ -1,6 +1,7 @@
 package sshd
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,16 +12,22 @@ import (
 	"syscall"
 
 	"keyprint/install/draft"
+	"keyprint/pam/host/sshdconfig"
 )
 
 // instance is one command line with which sshd runs, or is set up to run.
 type instance struct {
-	origin  string // where it was found, for messages
-	name    string // argv[0], without its directory
-	config  string
-	options config // those of -o, which come before the config's
-	pid     int    // if it is listening now
-	cut     bool   // its options could not be read to their end
+	// origin says where it was found, for messages.
+	origin string
+	// name is argv[0] without its directory.
+	name   string
+	config string
+	// options are those of -o, which come before the config's settings.
+	options config
+	// pid is 0 unless it is listening now.
+	pid int
+	// truncated says that its options could not be read to their end.
+	truncated bool
 }
 
 // instances returns all that can be found. One at least reads the main config.
@@ -36,42 +43,29 @@ func (s Server) isMain(in instance) bool { return in.config == s.Config }
 
 // authentication returns an instance's settings that bear on passwords.
 func (s Server) authentication(d *draft.Draft, in instance) (config, error) {
-	if in.cut {
+	if in.truncated {
 		return nil, fmt.Errorf(`the options of %s cannot be read whole; start it without "env -i"`, in.origin)
 	}
-	r := s.read(d, in.config)
-	return slices.Concat(in.options, r.config).all(keyPrompts, keyPassword, keyKerberos, keyGSSAPI, keyMethods, keyUsePAM, keyService), r.err
+	c, _, err := s.read(d, in.config)
+	c = slices.Concat(in.options, c)
+	return c.all(keyPrompts, keyPassword, keyKerberos, keyGSSAPI, keyMethods, keyUsePAM, keyService), err
 }
 
-// parseCommand reads a command line as sshd's getopt does. A process's title has
-// lost its quotes, but sshd takes no operands, so a value runs to the next option.
-func (s Server) parseCommand(origin string, argv []string) instance {
-	const takesValue = "CEbcfghkopu"
-	in := instance{origin: origin, name: filepath.Base(argv[0]), config: s.Config}
-	for i := 1; i < len(argv); i++ {
-		at := strings.IndexAny(argv[i], takesValue)
-		if !strings.HasPrefix(argv[i], "-") || at < 0 {
-			continue
-		}
-		flag, value := argv[i][at], argv[i][at+1:]
-		for i+1 < len(argv) && !strings.HasPrefix(argv[i+1], "-") {
-			i++
-			value += " " + argv[i]
-		}
-		switch value = strings.TrimSpace(value); flag {
-		case 'f':
-			in.config = filepath.Clean(value)
-		case 'o':
-			keyword, setting := splitLine(strings.NewReplacer(`"`, "", "'", "").Replace(value))
-			in.options = append(in.options, directive{keyword: keyword, value: setting, file: "-o in " + origin})
-		}
+// mainInstance returns the first instance that reads the main config.
+func (s Server) mainInstance(d *draft.Draft) instance {
+	all := s.instances(d)
+	return all[slices.IndexFunc(all, s.isMain)]
+}
+
+// newInstance returns the instance that has this command line.
+func (s Server) newInstance(origin string, command sshdconfig.Command) instance {
+	in := instance{origin: origin, name: command.Name, config: cmp.Or(command.Config, s.Config)}
+	for _, option := range command.Options {
+		in.options = append(in.options, directive{keyword: option.Keyword, value: option.Value, file: "-o in " + origin})
 	}
+	in.truncated = command.Truncated && (in.options != nil || !s.isMain(in))
 	return in
 }
-
-// listenerTitle is what sshd, since 8.2, writes over its command line and
-// environment. If those leave too little room, the title is cut short.
-var listenerTitle = regexp.MustCompile(`^([^ :]+): (/[^\x00]*?)(?:( \[).*|\x00.*)?$`)
 
 // listeners returns the running servers.
 func (s Server) listeners() []instance {
@@ -83,10 +77,9 @@ func (s Server) listeners() []instance {
 			continue
 		}
 		title, _ := os.ReadFile(procFile(pid, "cmdline"))
-		if m := listenerTitle.FindStringSubmatch(string(title)); m != nil {
-			in := s.parseCommand(fmt.Sprintf("the running sshd (process %d)", pid), strings.Fields(m[2]))
-			in.pid, in.name = pid, m[1]
-			in.cut = m[3] == "" && (in.options != nil || !s.isMain(in))
+		if command, isListener := sshdconfig.ParseTitle(string(title)); isListener {
+			in := s.newInstance(fmt.Sprintf("the running sshd (process %d)", pid), command)
+			in.pid = pid
 			found = append(found, in)
 		}
 	}
@@ -127,13 +120,11 @@ func (s Server) configured(d *draft.Draft) []instance {
 		content, _ := d.Read(file)
 		assign(variables, content.Text)
 		if options := variables["SSHD_OPTS"] + " " + variables["OPTIONS"]; content.Exists && options != " " {
-			found = append(found, s.parseCommand(file, words(s.Program+" "+options)))
+			found = append(found, s.newInstance(file, sshdconfig.ParseCommand(sshdconfig.Words(s.Program+" "+options))))
 		}
 	}
-	for _, pattern := range serviceFiles {
-		for _, file := range glob(d, pattern) {
-			found = append(found, s.readService(d, file, variables)...)
-		}
+	for _, file := range glob(d, serviceFiles...) {
+		found = append(found, s.readService(d, file, variables)...)
 	}
 	// One whose config is missing cannot start.
 	return slices.DeleteFunc(found, func(in instance) bool {
@@ -149,7 +140,7 @@ func (s Server) readService(d *draft.Draft, file string, inherited map[string]st
 	for _, m := range assignment.FindAllStringSubmatch(text, -1) {
 		switch m[1] {
 		case "Environment":
-			assign(variables, strings.Join(words(m[2]), "\n"))
+			assign(variables, strings.Join(sshdconfig.Words(m[2]), "\n"))
 		case "EnvironmentFile":
 			more, _ := d.Read(strings.TrimPrefix(m[2], "-"))
 			assign(variables, more.Text)
@@ -157,9 +148,9 @@ func (s Server) readService(d *draft.Draft, file string, inherited map[string]st
 	}
 	var found []instance
 	for _, m := range sshdCommand.FindAllStringSubmatch(text, -1) {
-		argv := words(os.Expand(m[1], func(name string) string { return variables[name] + " " + inherited[name] }))
+		argv := sshdconfig.Words(os.Expand(m[1], func(name string) string { return variables[name] + " " + inherited[name] }))
 		if !strings.Contains(filepath.Base(argv[0]), "keygen") {
-			found = append(found, s.parseCommand(file, argv))
+			found = append(found, s.newInstance(file, sshdconfig.ParseCommand(argv)))
 		}
 	}
 	return found
@@ -169,6 +160,6 @@ func (s Server) readService(d *draft.Draft, file string, inherited map[string]st
 func assign(variables map[string]string, text string) {
 	for _, m := range assignment.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", ""), -1) {
 		value, _, _ := strings.Cut(m[2], " #")
-		variables[m[1]] = os.Expand(strings.Join(words(value), " "), func(name string) string { return variables[name] })
+		variables[m[1]] = os.Expand(strings.Join(sshdconfig.Words(value), " "), func(name string) string { return variables[name] })
 	}
 }

@@ -2,6 +2,8 @@ package sshd
 
 import (
 	"strings"
+
+	"keyprint/pam/host/sshdconfig"
 )
 
 // Each of keyprint's edits to the admin's files comes after a comment that marks
@@ -18,6 +20,11 @@ func added(setting string) string { return addedMark + setting + "\n" + setting 
 
 func isMarked(text string) bool {
 	return strings.Contains(text, hiddenMark) || strings.Contains(text, addedMark)
+}
+
+// dropMirrors removes the settings of keyboard-interactive that keyprint added, and leaves its other edits.
+func dropMirrors(text string) string {
+	return strings.NewReplacer(added(promptsSetting(true)), "", added(promptsSetting(false)), "").Replace(text)
 }
 
 // unmark undoes the marked edits. A line that the admin has changed since is
@@ -43,6 +50,6 @@ func unmark(text string) string {
 
 func isHiddenPrompts(line string) bool {
 	setting, commented := strings.CutPrefix(line, "#")
-	keyword, _ := splitLine(setting)
+	keyword, _ := sshdconfig.SplitLine(setting)
 	return commented && keyword == keyPrompts
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,16 +13,22 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"keyprint/install/draft"
 )
 
-func (s Server) touchedBy(changes []draft.Change) bool {
+// ConfigChanges returns those of the changes that are to sshd's config.
+func (s Server) ConfigChanges(changes []draft.Change) []draft.Change {
 	config, _ := filepath.EvalSymlinks(s.Config)
-	return s.Installed() && slices.ContainsFunc(changes, func(c draft.Change) bool {
-		return c.Path == config || isOwn(c.Path) || isMarked(c.Before.Text) || isMarked(c.After.Text) ||
-			strings.HasPrefix(c.Path, filepath.Dir(s.Config)+"/")
+	return slices.DeleteFunc(slices.Clone(changes), func(c draft.Change) bool {
+		return c.Path != config && !isMarked(c.Before.Text) && !isMarked(c.After.Text) &&
+			!strings.HasPrefix(c.Path, filepath.Dir(s.Config)+"/")
 	})
+}
+
+func (s Server) touchedBy(changes []draft.Change) bool {
+	return s.Installed() && len(s.ConfigChanges(changes)) > 0
 }
 
 // Test has sshd check its config as it now stands, if the changes touch it.
@@ -33,17 +40,18 @@ func (s Server) Test(changes []draft.Change) error {
 	return err
 }
 
-// Reload makes each running sshd read the changes, and says what happened. Open
-// connections are not affected.
-func (s Server) Reload(changes []draft.Change) []string {
+// ReloadAfter calls Reload if the changes touch sshd's config.
+func (s Server) ReloadAfter(changes []draft.Change) (notes []string) {
 	if !s.touchedBy(changes) {
 		return nil
 	}
-	var notes []string
+	return s.Reload()
+}
+
+// Reload makes each running sshd read its config again, and says what happened.
+// Open connections are not affected.
+func (s Server) Reload() (notes []string) {
 	for _, in := range s.listeners() {
-		if !s.isMain(in) && !readsAny(s.read(draft.New(os.DirFS("/")), in.config).files, changes) {
-			continue
-		}
 		note := "sshd was reloaded."
 		if err := s.reload(in); err != nil {
 			note = fmt.Sprintf("Restart sshd (process %d) yourself, or it keeps its old settings: %v.", in.pid, err)
@@ -54,10 +62,6 @@ func (s Server) Reload(changes []draft.Change) []string {
 		return []string{"No running sshd was found. It reads the new settings when it next starts."}
 	}
 	return slices.Compact(notes)
-}
-
-func readsAny(files []string, changes []draft.Change) bool {
-	return slices.ContainsFunc(changes, func(c draft.Change) bool { return slices.Contains(files, c.Path) })
 }
 
 func (s Server) reload(in instance) error {
@@ -71,7 +75,47 @@ func (s Server) reload(in instance) error {
 	case activated:
 		return restartService(in.pid)
 	}
-	return syscall.Kill(in.pid, syscall.SIGHUP)
+	return s.HangUp(in.pid)
+}
+
+// HangUp sends the listening sshd with this process id a SIGHUP, on which it
+// executes itself anew and reads its config. Meanwhile it ignores that signal,
+// so HangUp waits until it listens, both before and after.
+func (s Server) HangUp(pid int) error {
+	var listeners []instance
+	if !waitUntil(func() bool {
+		listeners = s.listeners()
+		return slices.ContainsFunc(listeners, func(in instance) bool { return in.pid == pid })
+	}) {
+		return fmt.Errorf("process %d is not a listening sshd", pid)
+	}
+	// This file reads the memory that the process has now, and nothing once that is replaced.
+	memory, err := os.Open(procFile(pid, "mem"))
+	if err != nil {
+		return err
+	}
+	defer memory.Close()
+	replaced := func() bool {
+		_, err := memory.ReadAt(make([]byte, 1), 0)
+		return errors.Is(err, io.EOF)
+	}
+	if err := syscall.Kill(pid, syscall.SIGHUP); err != nil {
+		return err
+	}
+	if !waitUntil(func() bool { return replaced() && len(s.listeners()) >= len(listeners) }) {
+		return errors.New("it did not come back from the reload")
+	}
+	return nil
+}
+
+// waitUntil waits for a condition, and returns false if it does not come about in time.
+func waitUntil(holds func() bool) bool {
+	for limit := time.Now().Add(20 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(limit) {
+			return false
+		}
+	}
+	return true
 }
 
 var heapRange = regexp.MustCompile(`(?m)^([0-9a-f]+)-([0-9a-f]+) .*\[heap\]$`)

@@ -25,7 +25,7 @@ var (
 func checkShells(members []users.User) error {
 	var errs []error
 	for _, member := range members {
-		if shell := cmp.Or(member.Shell, "/bin/sh"); !startsGateFirst(shell) {
+		if shell := cmp.Or(member.Shell, "/bin/sh"); !StartsGateFirst(shell) {
 			errs = append(errs, fmt.Errorf("%q has the shell %q, which is not known to start the gate before the user's own files; "+
 				"give them bash, zsh, ksh or sh with chsh, or take them out of the group", member.Name, shell))
 		}
@@ -33,8 +33,9 @@ func checkShells(members []users.User) error {
 	return errors.Join(errs...)
 }
 
-// startsGateFirst goes by the shell's name, and by the program that it links to.
-func startsGateFirst(shell string) bool {
+// StartsGateFirst says whether a shell runs the gate before any of the user's
+// files. It goes by the shell's name, and by the program that it links to.
+func StartsGateFirst(shell string) bool {
 	program, err := filepath.EvalSymlinks(shell)
 	if err != nil {
 		program = shell // sshd admits nobody whose shell is missing

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"keyprint/pam/host/sshdconfig"
 )
 
 // Server is an installed sshd.
@@ -19,7 +21,7 @@ type Server struct {
 }
 
 // System is the machine's own sshd.
-var System = Server{Program: "/usr/sbin/sshd", Config: "/etc/ssh/sshd_config"}
+var System = Server{Program: "/usr/sbin/sshd", Config: sshdconfig.Path}
 
 // Installed reports whether the server is there at all.
 func (s Server) Installed() bool {

@@ -42,7 +42,7 @@ func switchOn(d *draft.Draft) error {
 	if err != nil {
 		return err
 	}
-	if err := System.switchOnPrompts(d, written); err != nil {
+	if err := System.switchOnPrompts(d, main, written); err != nil {
 		return err
 	}
 	c, _ := System.authentication(d, main)
@@ -93,6 +93,36 @@ func TestPrompts(t *testing.T) {
 	}
 }
 
+func TestFollowPasswords(t *testing.T) {
+	const off, on, block = "PasswordAuthentication no\n", "PasswordAuthentication yes\n", "Match User a\n"
+	const methods = "AuthenticationMethods publickey,keyboard-interactive\n"
+	yes, no := added(promptsSetting(true)), added(promptsSetting(false))
+	for name, c := range map[string]struct{ dropIn, want string }{
+		"nothing new":            {"", ""},
+		"a later no":             {off, no + off},
+		"a no and an exception":  {off + block + on, no + off + block + yes + on},
+		"a no that became a yes": {no + on, on},
+		"a yes that became a no": {block + yes + off, block + no + off},
+		"a no that was deleted":  {no, ""},
+		"the admin's own no":     {promptsSetting(false) + "\n", promptsSetting(false) + "\n"},
+		"the admin's own yes":    {promptsSetting(true) + "\n" + off, promptsSetting(true) + "\n" + off},
+		"a key plus a rhythm":    {off + methods, off + methods},
+	} {
+		d := withConfig(dropIns+"UsePAM yes\n"+hidden(promptsSetting(false)+"\n"), c.dropIn)
+		for range 2 {
+			err := System.FollowPasswords(d)
+			got, _ := d.Read(System.Config + ".d/50-site.conf")
+			if err != nil || got.Text != c.want || len(d.Changes()) > 1 {
+				t.Errorf("%s: %v, with the changes %+v", name, err, d.Changes())
+			}
+		}
+	}
+	d := withConfig("UsePAM yes\n"+off+block+on, "")
+	if err := System.FollowPasswords(d); err != nil || len(d.Changes()) > 0 {
+		t.Errorf("a config that keyprint never edited: %v, with the changes %+v", err, d.Changes())
+	}
+}
+
 func TestDisableRestoresEveryByte(t *testing.T) {
 	line := rapid.SampledFrom([]string{
 		"", "# comment", "UsePAM yes", "UsePAM no", "Match User a", "Match all", "#KbdInteractiveAuthentication no",
@@ -101,7 +131,12 @@ func TestDisableRestoresEveryByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := func(label string) string { return strings.Join(rapid.SliceOfN(line, 0, 6).Draw(t, label), "\n") }
 		d := withConfig(text("top")+"\n"+dropIns+text("rest"), text("drop-in"))
-		_ = switchOn(d) // a refusal leaves edits in the draft too
+		if switchOn(d) == nil { // A refusal leaves edits in the draft too.
+			enabled := d.Changes()
+			if err := System.FollowPasswords(d); err != nil || !slices.Equal(d.Changes(), enabled) {
+				t.Fatalf("with no edit to follow: %v, and %+v became %+v", err, enabled, d.Changes())
+			}
+		}
 		if err := System.Disable(d); err != nil || len(d.Changes()) > 0 {
 			t.Fatalf("%v, and left %+v", err, d.Changes())
 		}
@@ -251,10 +286,6 @@ func FuzzParsers(f *testing.F) {
 	f.Add("\tMatch=User a")
 	f.Add("SSHD_OPTS='-o \"a b\" -f'\nExecStart=/usr/sbin/sshd -o")
 	f.Fuzz(func(t *testing.T, text string) {
-		keyword, value := splitLine(text)
-		if strings.ContainsAny(keyword, " \t=") || len(strings.Join(words(value), "")) > len(text) {
-			t.Fatalf("%q gave %q and %q", text, keyword, value)
-		}
 		if !isMarked(text) && unmark(text) != text {
 			t.Fatalf("%q has no mark, but was changed", text)
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"keyprint/pam/host/sshdconfig"
 )
 
 // forUser returns a config as it is for one user, from any address: without the
@@ -46,7 +48,7 @@ func (s Server) forUser(c config, user string) (config, error) {
 // whether there is more, such as an address.
 func splitCriteria(criteria string) (who string, more bool) {
 	var kept []string
-	for list := words(criteria); len(list) > 0; {
+	for list := sshdconfig.Words(criteria); len(list) > 0; {
 		name, patterns, joined := strings.Cut(list[0], "=")
 		name, list = strings.ToLower(name), list[1:]
 		if !joined && name != "all" && name != "invalid-user" && len(list) > 0 {

@@ -51,6 +51,40 @@ func TestAKilledCommandIsTidiedUpByTheNext(t *testing.T) {
 	m.finds(install.OK, "sudo-i", "guarded")
 }
 
+// A kill before each rename leaves what a power cut could, since every step is synced.
+func TestTidyAtBootPutsRightAKilledCommand(t *testing.T) {
+	m := newMachine(t, rig.Bookworm, nil)
+	enable := []string{"enable", "--yes", "sudo", "sshd"}
+	edited := []string{
+		"/etc/pam.d/sudo", "/etc/pam.d/sudo-i", "/etc/pam.d/sshd", "/etc/pam.d/passwd", "/etc/ssh/sshd_config",
+	}
+	before := m.snapshot()
+	killAndBoot := func(file, note string, args ...string) {
+		t.Helper()
+		if code := m.killedAt("KILL", file, args...); code != 128+9 {
+			t.Fatalf("%s ended with status %d at %s", args[0], code, file)
+		}
+		if out := m.keyprint("tidy"); !strings.Contains(out, note) {
+			t.Errorf("after a kill at %s, tidy said %q", file, out)
+		}
+		m.checkSame(before)
+	}
+	for _, file := range append(edited, "/etc/keyprint/guarded") {
+		killAndBoot(file, "is now taken back", enable...)
+	}
+	for _, file := range edited {
+		m.keyprint(enable...)
+		killAndBoot(file, "is now finished", "disable", "--yes", "sudo", "sshd")
+	}
+
+	// If /etc cannot be written at the first boot, the next one does the work.
+	m.killedAt("KILL", "/etc/pam.d/sshd", enable...)
+	m.Sh(`mount --bind -o ro /etc/pam.d /etc/pam.d; keyprint tidy; umount /etc/pam.d`)
+	m.finds(install.Fault, "PAM", "cut short")
+	m.keyprint("tidy")
+	m.checkSame(before)
+}
+
 func TestAKilledTrialCannotBeConfirmed(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
 	before := m.snapshot()

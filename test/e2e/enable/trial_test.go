@@ -50,6 +50,33 @@ func TestConfirmKeepsTheChange(t *testing.T) {
 	}
 }
 
+func TestRevertUndoesOnlyTheTrialAndKeepsEdits(t *testing.T) {
+	m := newMachine(t, rig.Bookworm, nil)
+	m.Sh(`groupadd gated; groupadd other; usermod -aG gated alice`)
+	edit := func(file string) { m.Sh(`echo '# mine' >>"$1"`, file) }
+	revertsTo := func(before string, edited ...string) {
+		t.Helper()
+		m.keyprint("revert")
+		m.Sh(`for file; do grep -qx '# mine' "$file"; done; sed -i '/^# mine$/d' "$@"`, edited...)
+		m.checkSame(before)
+	}
+
+	m.keyprint("enable", "--yes", "sudo")
+	before := m.snapshot()
+	m.keyprint("enable", "--yes", "--revert-after", "1h", "sudo", "su")
+	edit("/etc/pam.d/su")
+	revertsTo(before, "/etc/pam.d/su")
+
+	// An earlier gate stays, and goes back to its group.
+	m.keyprint("enable", "--yes", "sshd", "--gate", "gated")
+	before = m.snapshot()
+	m.keyprint("enable", "--yes", "--revert-after", "1h", "sshd", "login", "--gate", "other")
+	edit("/etc/pam.d/login")
+	revertsTo(before, "/etc/pam.d/login")
+	m.finds(install.OK, "gate", "gated")
+	m.finds(install.OK, "sudo", "guarded")
+}
+
 func TestARebootWithoutSystemdIsReported(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
 	m.keyprint("enable", "--yes", "--revert-after", "1h", "sudo")

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"keyprint/install/draft"
 	"keyprint/install/sshd"
+	"keyprint/pam/host"
 	"keyprint/test/rig"
 )
 
@@ -160,6 +163,50 @@ func TestGatePlanKeepsTheAdminsRules(t *testing.T) {
 			if refusal == "" {
 				s.wantSound("gate")
 			}
+		}
+	})
+}
+
+func TestLoginGraceIsThatOfTheRunningServer(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		s.guard()
+		// graceAtPrompt asks what the worker would, about the process that has started it.
+		graceAtPrompt := func() (grace time.Duration) {
+			term := s.spawn("ssh", "-oPreferredAuthentications=keyboard-interactive", "alice@localhost")
+			term.Expect("Password")
+			parent := s.Sh(`ps -o ppid= "$(pgrep --newest --exact keyprint-keeper)"`)
+			pid, err := strconv.Atoi(strings.TrimSpace(parent))
+			if err != nil {
+				t.Fatal(err)
+			}
+			_ = s.Do(func() error {
+				grace = host.LoginGrace(pid)
+				return nil
+			})
+			term.HangUp()
+			return grace
+		}
+		s.WriteFile("/etc/ssh/second", "LoginGraceTime 7m\nInclude sshd_config\n", 0o644)
+		for _, c := range []struct {
+			config, options string
+			want            time.Duration
+		}{
+			{"", "", 2 * time.Minute},
+			{"LoginGraceTime 3m30 # why\nLoginGraceTime 9m\n", "", 210 * time.Second},
+			{"logingracetime=0\n", "", 0},
+			{"LoginGraceTime 3m\n", "-o LoginGraceTime=4m", 4 * time.Minute},
+			{"LoginGraceTime 3m\n", "-o LoginGraceTime=4m -g 300", 5 * time.Minute},
+			{"LoginGraceTime 3m\n", "-f /etc/ssh/second", 7 * time.Minute},
+		} {
+			s.WriteFile("/etc/ssh/sshd_config.d/60-grace.conf", c.config, 0o644)
+			command := strings.Fields("/usr/sbin/sshd " + c.options)
+			own := s.Must(rig.Command(append(command, "-T")...))
+			stop := s.serveWith(command...)
+			got := graceAtPrompt()
+			if got != c.want || !strings.Contains(own, fmt.Sprintf("\nlogingracetime %.0f\n", c.want.Seconds())) {
+				t.Errorf("got %v, want %v as sshd -T has it, with %q and %q", got, c.want, c.options, c.config)
+			}
+			stop()
 		}
 	})
 }

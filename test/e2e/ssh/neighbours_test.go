@@ -12,8 +12,9 @@ import (
 
 // neighbours are the programs that keyprint must get along with on an SSH server.
 var neighbours = []string{
-	"fish", "krb5-admin-server", "krb5-kdc", "krb5-user", "libpam-mount", "login", "mksh", "mount", "openssh-client",
-	"openssh-server", "passwd", "procps", "python3-pexpect", "systemd", "tcsh", "zsh",
+	"db-util", "fish", "krb5-admin-server", "krb5-kdc", "krb5-user", "libnss-sss", "libpam-mount",
+	"login", "mksh", "mosh", "mount", "openssh-client", "openssh-server", "pamtester", "passwd", "procps",
+	"python3-pexpect", "sssd-proxy", "systemd", "tcsh", "zsh",
 }
 
 // withNeighbours returns a site that has them, with pam_mount not yet in use.
@@ -149,6 +150,10 @@ func TestShellsOfTheGatesMembers(t *testing.T) {
 		if s.Exists(marker) != early {
 			t.Errorf("%s read the user's files before the gate: %t", shell, !early)
 		}
+		if shell == "/usr/bin/fish" {
+			s.owner(term, "")
+			term.Expect("may run your own files")
+		}
 		term.HangUp()
 		if early {
 			s.wantFault("gate", shell)
@@ -159,6 +164,76 @@ func TestShellsOfTheGatesMembers(t *testing.T) {
 	}
 	s.Sh(`usermod -s /bin/rbash alice`)
 	s.wantRefusal("/bin/rbash", "--gate", "gated")
+}
+
+func TestMembersOfAGroupThatListsNone(t *testing.T) {
+	s := withNeighbours(t)
+	// The directory is a longer /etc/passwd and /etc/group, which only sssd sees.
+	s.WriteFile("/srv/passwd", s.ReadFile("/etc/passwd")+"carol:x:5001:5001::/srv/carol:/usr/bin/fish\n"+
+		"dora:x:5002:5002::/home/dora:/usr/bin/tcsh\nerin:x:5003:5003::/home/erin:/usr/bin/fish\n", 0o644)
+	s.WriteFile("/srv/group", s.ReadFile("/etc/group")+"gated:x:5000:carol,dora\n", 0o644)
+	s.WriteFile("/etc/sssd/sssd.conf", `[sssd]
+services = nss
+domains = site
+[domain/site]
+id_provider = proxy
+proxy_lib_name = files
+auth_provider = none
+ignore_group_members = true
+`, 0o600)
+	s.Sh(`sed -Ei 's/^(passwd|group):.*/\1: files sss/' /etc/nsswitch.conf; mkdir /home/erin`)
+	s.Start(rig.Command("unshare", "--mount", "sh", "-ec",
+		`mount --bind /srv/passwd /etc/passwd; mount --bind /srv/group /etc/group; exec sssd -i`))
+	s.Eventually("sssd", func() bool { return strings.Contains(s.Run(rig.Command("id", "carol")).Stdout, "(gated)") })
+	if listed := s.Sh(`getent group gated; getent passwd`); strings.Contains(listed, "carol") {
+		t.Fatalf("the directory lists its users:\n%s", listed)
+	}
+
+	s.Sh(`mkdir /home/dora`)
+	s.wantRefusal(`"dora" has the shell`, "--gate", "gated")
+	s.Sh(`rmdir /home/dora`)
+	s.guard("--gate", "gated") // erin has fish, but is no member.
+	s.Must(rig.Command("keyprint", "enroll", "--passive", "carol"))
+	s.wantFault("gate", `"carol" has the shell`)
+}
+
+func TestMoshIsRefusedAtOnceBehindTheGate(t *testing.T) {
+	s := withNeighbours(t)
+	s.gate()
+	mosh := func(user string, options ...string) *rig.Terminal {
+		command := append([]string{"mosh", "--ssh=ssh -i /root/key"}, options...)
+		command = append(command, user+"@127.0.0.1", "--", "sh", "-c", touch+"; sleep 1")
+		return s.Spawn(rig.Command(command...).WithEnv("LC_ALL=C.UTF-8", "TERM=xterm"))
+	}
+	for _, options := range [][]string{nil, {"--experimental-remote-ip=remote"}, {"--no-ssh-pty"}} {
+		term := mosh("alice", options...)
+		if s.wantOut(term); !strings.Contains(unwrapped(term.Text()), "mosh passes on no keys") {
+			t.Errorf("with %q, no reason was given", options)
+		}
+		s.wantNothingRan()
+	}
+	mosh("bob")
+	s.Eventually("bob's command", func() bool { return s.Exists(marker) })
+}
+
+func TestUsersWithNoAccount(t *testing.T) {
+	s := withNeighbours(t)
+	s.Sh(`printf '%s\n' guest "$1" bob "$1" | db_load -T -t hash /etc/virtual.db`, password)
+	s.WriteFile("/etc/pam.d/vpn", "auth sufficient pam_userdb.so db=/etc/virtual\n@include common-auth\n", 0o644)
+	getsIn := func(user string) bool { return s.Run(rig.Pamtester("vpn", user).WithStdin(password+"\n")).Code == 0 }
+	r := s.keyprint("enable", "--yes", "vpn")
+	if r.Code != 1 || !strings.Contains(unwrapped(r.Stderr), "/etc/pam.d/vpn:1: pam_userdb.so") || !getsIn("guest") {
+		t.Fatalf("want a refusal that leaves guest able to log in; got %+v", r)
+	}
+
+	// The cure that the refusal names keeps guest out by the admin's own choice.
+	s.Sh(`sed -i '1i auth requisite pam_succeed_if.so quiet uid >= 0' /etc/pam.d/vpn`)
+	if getsIn("guest") {
+		t.Error("the cure does not keep out a user who has no account")
+	}
+	if s.Must(rig.Command("keyprint", "enable", "--yes", "vpn")); !getsIn("bob") {
+		t.Error("bob, who has an account, is locked out")
+	}
 }
 
 func TestPxssh(t *testing.T) {

@@ -3,6 +3,7 @@ package ssh
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -135,6 +136,86 @@ func TestLaterNoToPasswordsWins(t *testing.T) {
 		}
 		s.wantSound("sshd")
 	})
+}
+
+// runDropIn runs one of the commands that keyprint's drop-in adds to sshd's unit.
+// The rig cannot run systemd.
+func (s *site) runDropIn(key string, mainPID int) {
+	s.t.Helper()
+	script := `export MAINPID=$2; eval "$(sed -n "s/^$1=-//p" /usr/local/lib/systemd/system/ssh.service.d/keyprint.conf)"`
+	if out := s.Sh(script, key, strconv.Itoa(mainPID)); out != "" {
+		s.t.Errorf("%s printed %q", key, out)
+	}
+}
+
+func TestPasswordAuthenticationAloneDecidesUnderSystemd(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		before := s.files()
+		s.guard()
+		const later, both = "/etc/ssh/sshd_config.d/99-later.conf", "publickey,password,keyboard-interactive"
+		wantOffered := func(alice, bob string) {
+			t.Helper()
+			if gotAlice, gotBob := s.offered("alice"), s.offered("bob"); gotAlice != alice || gotBob != bob {
+				t.Errorf("sshd offers alice %s and bob %s, with\n%s", gotAlice, gotBob, s.ReadFile(later))
+			}
+			s.wantSound("sshd")
+		}
+		s.WriteFile(later, "PasswordAuthentication no\n", 0o644)
+		s.runDropIn("ExecStartPre", 0)
+		s.serveWith("/usr/sbin/sshd")
+		wantOffered("publickey", "publickey")
+
+		pid, _ := strconv.Atoi(strings.TrimSpace(s.ReadFile("/run/sshd.pid")))
+		editAndReload := func(script string) {
+			s.Sh(script+`; kill -HUP "$2"`, later, strconv.Itoa(pid))
+			s.runDropIn("ExecReload", pid)
+		}
+		editAndReload(`printf 'Match User alice\nPasswordAuthentication yes\n' >>"$1"`)
+		wantOffered(both, "publickey")
+		editAndReload(`sed -i 's/^PasswordAuthentication no/PasswordAuthentication yes/' "$1"`)
+		wantOffered(both, both)
+		editAndReload(`printf 'Match User bob\nPasswordAuthentication no\n' >>"$1"`)
+		wantOffered(both, "publickey")
+
+		s.Must(rig.Command("keyprint", "disable", "--yes", "sshd"))
+		if text := s.Sh(`cat "$1"; rm "$1"`, later); strings.Contains(text, "Kbd") || s.files() != before {
+			t.Errorf("disable left something behind:\n%s", text)
+		}
+	})
+}
+
+func TestEnableReloadsAConfigThatItNeedNotEdit(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		s.serveWith("/usr/sbin/sshd")
+		keyAlone := rig.Command(stock("-oBatchMode=yes", "alice@localhost", "true")...)
+		s.Must(keyAlone)
+		s.configure("UsePAM yes", "KbdInteractiveAuthentication yes", "AuthenticationMethods publickey,keyboard-interactive")
+		s.guard()
+		if r := s.Run(keyAlone); !strings.Contains(r.Stderr, "Permission denied (keyboard-interactive)") {
+			t.Errorf("the key alone: %+v", r)
+		}
+
+		// So does a second run, which changes no file at all.
+		s.Sh(`sed -i /AuthenticationMethods/d /etc/ssh/sshd_config.d/50-site.conf; keyprint enable --dry-run sshd`)
+		if s.Run(keyAlone).Code == 0 {
+			t.Error("a dry run reloaded sshd")
+		}
+		s.Must(rig.Command("keyprint", "enable", "--yes", "sshd"))
+		s.Must(keyAlone)
+	})
+}
+
+func TestAWayRoundForOneUserIsTheOnlyFault(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, rig.Options{Suite: rig.Trixie})
+	s.Sh(`cp /etc/pam.d/sshd /etc/pam.d/sshd2`)
+	s.configure("Match User bob", "PAMServiceName sshd2")
+	s.guard()
+	s.Seed("bob", password, s.alice.enrolment)
+	s.wantFault("sshd", `for "bob"`)
+	if r := s.keyprint("doctor"); !strings.Contains(r.Stderr, "faults found: 1") || strings.Contains(r.Stdout, "--all") {
+		t.Errorf("%+v", r)
+	}
 }
 
 func TestCommandLinesCount(t *testing.T) {
