@@ -80,7 +80,8 @@ func TestAnOptionThatCannotBeHonouredIsNamed(t *testing.T) {
 		"gssencmode=require", "hostaddr=192.0.2.1", "requirepeer=postgres", "requiressl=1", "sslcrl=/a", "sslcrldir=/a",
 	} {
 		name, _, _ := strings.Cut(option, "=")
-		if _, err := parse("postgresql://u@localhost/db?" + option); err == nil || !strings.Contains(err.Error(), name) {
+		_, err := parse("postgresql://u@localhost/db?" + option)
+		if err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: %v", option, err)
 		}
 	}

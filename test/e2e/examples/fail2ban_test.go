@@ -19,7 +19,8 @@ const forged = `pam_keyprint(sshd:auth): verdict=refuse reason=rhythm rhost="192
 // All but sshd's are labels that pamtester passes on: nothing connects to them.
 func makeLogins(s *rig.System, codes []string) []string {
 	from := func(host string, items ...string) rig.Cmd {
-		return rig.Command(slices.Concat([]string{"pamtester", "-I", "rhost=" + host}, items, []string{"test", "alice", "authenticate"})...)
+		options := append([]string{"pamtester", "-I", "rhost=" + host}, items...)
+		return rig.Command(append(options, "test", "alice", "authenticate")...)
 	}
 	alice := typist.New(1, password)
 	typed := func(c rig.Cmd, impostor bool) {
@@ -43,12 +44,13 @@ func makeLogins(s *rig.System, codes []string) []string {
 	s.Run(rig.Command("sudo", "true", forged))
 
 	s.Run(from("2001:db8::1").WithStdin(wrongCode))
-	for range 3 { // the last spends the budget
+	for range 3 { // The last spends the budget.
 		typed(from("192.0.2.1"), true)
 	}
 
 	s.Sh(`keyprint enable --yes sshd; /usr/sbin/sshd -4 -o ListenAddress=127.0.0.1`)
-	ssh := rig.Command("ssh", "-o", "StrictHostKeyChecking=no", "-o", "ConnectionAttempts=60", "alice@127.0.0.1", "true")
+	ssh := rig.Command("ssh", "-o", "StrictHostKeyChecking=no", "-o", "ConnectionAttempts=60",
+		"alice@127.0.0.1", "true")
 	term := s.Spawn(ssh).ExpectPassword()
 	term.Paste(password)
 	term.Expect("code: ")
@@ -66,7 +68,8 @@ func TestFail2banOnAFile(t *testing.T) {
 	s, codes := newSite(t)
 	want := makeLogins(s, codes)
 	// A syslog daemon drops the priority, and adds the host's name.
-	s.WriteFile("/var/log/auth.log", regexp.MustCompile(`(?m)^<\d+>(.{15}) `).ReplaceAllString(s.Log(), "$1 rig "), 0o600)
+	log := regexp.MustCompile(`(?m)^<\d+>(.{15}) `).ReplaceAllString(s.Log(), "$1 rig ")
+	s.WriteFile("/var/log/auth.log", log, 0o600)
 	if got := counted(s, "/var/log/auth.log"); !slices.Equal(got, want) {
 		t.Errorf("fail2ban counted %q, want %q", got, want)
 	}
@@ -76,7 +79,8 @@ func TestFail2banOnAFile(t *testing.T) {
 
 func TestFail2banOnTheJournal(t *testing.T) {
 	s, codes := newSite(t)
-	s.WriteFile("/etc/systemd/journald.conf", "[Journal]\nAudit=\nReadKMsg=no\n", 0o644) // the kernel is the real machine's
+	// The kernel is the real machine's, so journald must leave it alone.
+	s.WriteFile("/etc/systemd/journald.conf", "[Journal]\nAudit=\nReadKMsg=no\n", 0o644)
 	s.Sh(`systemd-machine-id-setup; mkdir -p /sys/fs/cgroup; ln -sf /run/systemd/journal/dev-log /dev/log`)
 	// journald wants to see a cgroup. It is shown its own, read-only, as in a container.
 	s.Start(rig.Command("unshare", "--cgroup", "sh", "-ec",

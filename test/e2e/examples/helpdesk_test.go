@@ -21,15 +21,17 @@ func TestHelpDesk(t *testing.T) {
 			s.AddUser("hal", password, "helpdesk")
 			s.AddUser("bob", password)
 			as := func(user string, args ...string) rig.Result {
-				return s.Run(rig.Command(append([]string{sudo, "-S"}, args...)...).As(user).WithStdin(password + "\n"))
+				command := rig.Command(append([]string{sudo, "-S"}, args...)...)
+				return s.Run(command.As(user).WithStdin(password + "\n"))
 			}
 			store := func() string { return s.Sh(`find /var/lib/keyprint -type f -exec sha256sum {} + | sort`) }
 
 			before := store()
 			for _, args := range []string{
 				"", "remove alice", "audit alice", "export alice", "recovery alice", "enroll alice", "disable --all",
-				"rescue root", "lock root", "invite root", "invite toor", "invite 0", "invite daemon", "invite hal", "invite nemo",
-				"rescue alice --within 999d", "rescue --json", "invite --group=helpdesk", "unlock alice bob", "rescue",
+				"rescue root", "lock root", "invite root", "invite toor", "invite 0", "invite daemon", "invite hal",
+				"invite nemo", "rescue alice --within 999d", "rescue --json", "invite --group=helpdesk",
+				"unlock alice bob", "rescue",
 			} {
 				r := as("hal", append([]string{"keyprint-helpdesk"}, strings.Fields(args)...)...)
 				if r.Code == 0 || !strings.Contains(r.Stderr, "keyprint-helpdesk") {

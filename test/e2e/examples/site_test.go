@@ -19,7 +19,8 @@ func newSite(t *testing.T) (*rig.System, []string) {
 	t.Helper()
 	t.Parallel()
 	s := rig.New(t, rig.Options{Suite: rig.Trixie, Packages: []string{
-		"fail2ban", "openssh-client", "openssh-server", "pamtester", "passwd", "python3-systemd", "sudo", "sudo-rs", "systemd",
+		"fail2ban", "openssh-client", "openssh-server", "pamtester", "passwd", "python3-systemd",
+		"sudo", "sudo-rs", "systemd",
 	}})
 	s.NoFailDelay()
 	s.Guard("test")
