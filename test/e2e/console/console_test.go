@@ -103,11 +103,13 @@ func (g *guest) testLogin(t *testing.T) {
 	awaitNew := func(suffixes ...string) {
 		t.Helper()
 		shown = await(t, screen, func(text string) bool {
-			return text != shown && slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(text, s) })
+			return text != shown && slices.ContainsFunc(suffixes,
+				func(s string) bool { return strings.HasSuffix(text, s) })
 		})
 	}
 
-	g.launch(t, "tty1", fmt.Sprintf(`sh -c 'keyprint enroll --yes --samples %d alice; echo "enroll: $? ended"'`, scorer.MinTypings))
+	g.launch(t, "tty1", fmt.Sprintf(`sh -c 'keyprint enroll --yes --samples %d alice; echo "enroll: $? ended"'`,
+		scorer.MinTypings))
 	used := 0
 	for awaitNew("Password:", "ended"); !strings.HasSuffix(shown, "ended"); awaitNew("Password:", "ended") {
 		g.Play(t, qemu.MotionsOf(qemu.Taps(cmuPassword+"\r", own[used])))
@@ -176,7 +178,8 @@ func (g *guest) testAutorepeat(t *testing.T) {
 	typed := qemu.Taps("abc\r", nil)
 	typed[1].Timing.Hold, typed[2].Timing.Interval = 1200*ms, 1300*ms
 	// A PS/2 keyboard repeats a key by pressing it again, after kbdrate's delay.
-	repeats := []qemu.Motion{{At: 1300 * ms, Key: qemu.US('b'), Down: true}, {At: 1400 * ms, Key: qemu.US('b'), Down: true}}
+	repeats := []qemu.Motion{{At: 1300 * ms, Key: qemu.US('b'), Down: true},
+		{At: 1400 * ms, Key: qemu.US('b'), Down: true}}
 	entry := g.capture(t, qemu.InOrder(append(qemu.MotionsOf(typed), repeats...)))
 	if len(entry.Typing) != 6 || entry.Typing[2].Hold != scorer.Unknown || entry.Typing[3].Hold != scorer.Unknown {
 		t.Fatalf("captured %q with %v", entry.Password, entry.Typing)

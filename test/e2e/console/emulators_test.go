@@ -63,7 +63,8 @@ func peek(env []string, args ...string) string {
 // startX starts a display with no autorepeat, and returns its environment.
 func startX(t *testing.T) []string {
 	t.Helper()
-	xvfb := urgent(t, nil, "Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-r", "-screen", "0", "640x400x24")
+	xvfb := urgent(t, nil, "Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-r", "-screen", "0",
+		"640x400x24")
 	out, err := xvfb.StdoutPipe()
 	check(t, err)
 	start(t, xvfb)
@@ -99,7 +100,8 @@ func TestKitty(t *testing.T) {
 		entryFile: dir + "/entry",
 	}
 	start(t, urgent(t, env, "kitty", "--config", "NONE", "-o", "allow_remote_control=socket-only",
-		"-o", "cursor_blink_interval=0", "-o", "linux_display_server=x11", "--listen-on", socket, "env", "--default-signal", "sh", "-c", session, "sh", probe, e.entryFile))
+		"-o", "cursor_blink_interval=0", "-o", "linux_display_server=x11", "--listen-on", socket,
+		"env", "--default-signal", "sh", "-c", session, "sh", probe, e.entryFile))
 	await(t, e.screen, endsWith("Password:"))
 	run(t, env, "xdotool", "search", "--sync", "--class", "kitty", "windowfocus", "--sync")
 
@@ -139,7 +141,8 @@ func TestMultiplexers(t *testing.T) {
 				dir := t.TempDir()
 				e := startOne(t, dir, []string{"env", "TERM=" + term, "sh", "-c", session, "sh", probe, dir + "/entry"})
 				e.entryFile = dir + "/entry"
-				if entry := parseEntry(t, e.ask(t, 0, func() { e.typeLine("secret") })); string(entry.Password) != "secret" {
+				if entry := parseEntry(t, e.ask(t, 0,
+					func() { e.typeLine("secret") })); string(entry.Password) != "secret" {
 					t.Errorf("captured %q", entry.Password)
 				}
 			})

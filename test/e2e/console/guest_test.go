@@ -24,8 +24,8 @@ var initScript string
 // packScript writes the system to standard output as an initramfs, so that the
 // guest needs no disk. Of the kernel's modules it keeps those for keyboards.
 const packScript = `cd /
-find . -xdev \( -path ./boot -o -path ./usr/share/doc -o -path ./usr/share/locale -o -path ./usr/share/man \) -prune -o \
-	\( ! -name '*.ko' -o -name evdev.ko -o -name 'virtio*' \) -print | cpio -o -H newc --quiet`
+find . -xdev \( -path ./boot -o -path ./usr/share/doc -o -path ./usr/share/locale -o -path ./usr/share/man \) \
+	-prune -o \( ! -name '*.ko' -o -name evdev.ko -o -name 'virtio*' \) -print | cpio -o -H newc --quiet`
 
 // guest is Debian's kernel under qemu, with a PS/2 and a virtio keyboard.
 type guest struct {

@@ -27,7 +27,8 @@ func TestSudoFromWindowsTerminal(t *testing.T) {
 	// She types again if a busy machine has blurred her rhythm.
 	for tries := 1; term.Next("alice: ") != rig.Ended; tries++ {
 		term.Play(win32Strokes(password+"\r", owner.Usual()))
-		s.Eventually("the mode to be turned off", func() bool { return strings.Count(term.Raw(), "\x1b[?9001l\x1b[<u\x1b[c") == tries })
+		s.Eventually("the mode to be turned off",
+			func() bool { return strings.Count(term.Raw(), "\x1b[?9001l\x1b[<u\x1b[c") == tries })
 		term.Send("\x1b[?61c")
 	}
 	if status, shown := term.Wait(), term.Text(); status != 0 || !strings.HasSuffix(shown, "alice: \n0\n") {

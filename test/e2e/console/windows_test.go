@@ -35,7 +35,8 @@ func startWine(t *testing.T, client string) *wine {
 	w := &wine{dir: t.TempDir(), env: startX(t)}
 	// The overrides keep Wine from offering to download its .NET and its browser.
 	w.env = append(w.env, "WINEPREFIX="+w.dir+"/prefix", "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml=")
-	run(t, []string{"CGO_ENABLED=0", "GOOS=windows"}, "go", "build", "-trimpath", "-buildvcs=false", "-o", w.dir, "./probe", "./windows/...")
+	run(t, []string{"CGO_ENABLED=0", "GOOS=windows"}, "go", "build", "-trimpath", "-buildvcs=false", "-o", w.dir,
+		"./probe", "./windows/...")
 	check(t, os.Rename(client, w.dir+"/keyprint-ssh.exe"))
 	check(t, os.WriteFile(w.dir+"/screen", nil, 0o600))
 	run(t, w.env, "setxkbmap", "de")
@@ -113,7 +114,8 @@ func makeClients(t *testing.T) string {
 		for _, arch := range []string{"amd64", "arm64"} {
 			info, err := buildinfo.ReadFile(filepath.Join(dist, "keyprint-ssh-"+system+"-"+arch+suffix))
 			check(t, err)
-			if built := info.String(); !strings.Contains(built, "GOOS="+system) || !strings.Contains(built, "GOARCH="+arch) {
+			if built := info.String(); !strings.Contains(built, "GOOS="+system) ||
+				!strings.Contains(built, "GOARCH="+arch) {
 				t.Errorf("the client for %s on %s is\n%s", system, arch, built)
 			}
 		}
@@ -214,9 +216,28 @@ func testWindowsSSH(t *testing.T, w *wine) {
 		}
 		s.With(t).Eventually("a refusal", func() bool { return strings.Count(s.Log(), "verdict=refuse") > refusals })
 	})
-	t.Run("killed at the prompt", func(t *testing.T) {
-		w.start(t, "", "keyprint-ssh.exe", alice, "id -un")
+	t.Run("the device's key is private", func(t *testing.T) {
+		// Wine turns an access list into a mode, and gives the group whatever the user gets.
+		keys, err := filepath.Glob(w.dir + "/prefix/drive_c/users/*/AppData/Roaming/keyprint/*")
+		if err != nil || len(keys) != 1 {
+			t.Fatalf("the key's folder holds %q (%v)", keys, err)
+		}
+		if info, err := os.Stat(keys[0]); err != nil || info.Mode().Perm()&0o007 != 0 {
+			t.Errorf("the key is %v (%v)", info, err)
+		}
+	})
+	t.Run("an old ssh is named, and the client is killed at its prompt", func(t *testing.T) {
+		check(t, os.Remove(w.dir+"/colours"))
+		w.start(t, "", "VERSION=8.1", "keyprint-ssh.exe", alice, "id -un")
+		// The warning and the prompt come from two processes, in either order.
+		await(t, func() string { return readFile(t, w.dir+"/screen") }, func(screen string) bool {
+			return strings.Contains(screen, "OpenSSH 8.1, and timing a password needs 8.6")
+		})
 		w.next(t, prompt)
+		s.With(t).Eventually("the console to act on escape sequences", func() bool {
+			_, err := os.Stat(w.dir + "/colours")
+			return err == nil
+		})
 		check(t, os.WriteFile(w.dir+"/kill", nil, 0o600))
 		w.finish(t)
 	})

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log"
 	"os"
 
@@ -17,7 +18,7 @@ func main() {
 		log.Fatal(err)
 	}
 	entry, err := terminal.Ask(context.Background(), "Password: ")
-	if err != nil {
+	if err := errors.Join(err, terminal.Close()); err != nil {
 		log.Fatal(err)
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(entry); err != nil {

@@ -8,6 +8,7 @@
 //	stdout  what it wrote
 //	kill    ends it
 //	screen  the console's text, kept up to date
+//	colours appears whenever the console is set to act on escape sequences
 //
 // After each command it shows the exit status, and anything left in disorder.
 package main
@@ -85,11 +86,14 @@ func run(job []string) {
 		time.Sleep(tick)
 	}
 	check(os.WriteFile("stdout", out.Bytes(), 0o600))
-	fmt.Printf("status %d, same mode %v, left running %d.\n", uint32(cmd.ProcessState.ExitCode()), mode() == found, clients())
+	fmt.Printf("status %d, same mode %v, left running %d.\n", uint32(cmd.ProcessState.ExitCode()), mode() == found,
+		clients())
 }
 
-func mode() (bits uint32) {
-	check(windows.GetConsoleMode(windows.Stdin, &bits))
+// mode returns the console's modes of input and of output.
+func mode() (bits [2]uint32) {
+	check(windows.GetConsoleMode(windows.Stdin, &bits[0]))
+	check(windows.GetConsoleMode(windows.Stdout, &bits[1]))
 	return bits
 }
 
@@ -118,12 +122,16 @@ func mirror() {
 		check(windows.GetConsoleScreenBufferInfo(windows.Stdout, &info))
 		width := int(info.Size.X)
 		cells := make([]uint16, width*int(info.CursorPosition.Y+1))
-		ok, _, err := readText.Call(uintptr(windows.Stdout), uintptr(unsafe.Pointer(&cells[0])), uintptr(len(cells)), 0, uintptr(unsafe.Pointer(&read)))
+		ok, _, err := readText.Call(uintptr(windows.Stdout), uintptr(unsafe.Pointer(&cells[0])), uintptr(len(cells)), 0,
+			uintptr(unsafe.Pointer(&read)))
 		if ok == 0 {
 			log.Fatal(err)
 		}
 		for row := range slices.Chunk(cells, width) {
 			text.WriteString(windows.UTF16ToString(row) + "\n")
+		}
+		if mode()[1]&windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING != 0 {
+			check(os.WriteFile("colours", nil, 0o600))
 		}
 		if text.String() != shown {
 			shown = text.String()
