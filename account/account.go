@@ -1,143 +1,154 @@
-// Package account holds every rule of an account, and makes every change to
-// one. It is pure. The worker, the commands and the evaluation bring it an
-// event, and keep what comes back; none of them can write an account's fields.
+// Package account holds every rule of an account. It is pure: it has no clock,
+// no files and no randomness.
 //
-// A login is [Attempt], then [Recover] or [FallbackPassed] if it needs the
-// fallback, then [Teach] and [Equip] for whatever the [Outcome] wants of the
-// owner. Root's events are the methods in root.go.
+// Every change is an [Event] through [Apply], which returns the next account and
+// the [Effects] that its caller must perform. Nothing else can write an
+// account's fields.
+//
+// A login starts with [Begin]. Its effects then name a [Question], whose answer
+// is the next event, until there is none left to ask. Root's events are in
+// root.go. When the account's home cannot be written, a change is kept as an
+// [Entry] of the journal, and [Replay] brings it home later.
 package account
 
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
-
-	"keyprint/account/recovery"
 )
 
 // ErrNotEnrolled is for a user who is proven to have no account.
 var ErrNotEnrolled = errors.New("not enrolled")
 
-// State says what a login asks of an enrolled user.
-type State string
-
-// The states.
-const (
-	Invited  State = "invited"  // asked to enrol at their next logins
-	Learning State = "learning" // taught by their ordinary logins
-	Audited  State = "audited"
-	Enforced State = "enforced"
-)
+// ID names an event, and whatever that event made: an account, a login, a
+// refusal, a lock or a rhythm.
+type ID string
 
 // Account is all that keyprint knows of one user. It is an immutable value. The
 // zero Account is that of a user who is not enrolled.
 type Account struct {
-	f facts
-	// open is what the typed password has unsealed. It is never encoded.
-	open Secrets
-	// frozen keeps the model as it is, because a new one could not be stored.
-	frozen bool
-	// unproven says that the password has not logged in yet.
-	unproven bool
-	// apart is set while a machine of a fleet has only its own copy to go by.
-	apart *apart
+	facts facts
+	// secrets are what the typed password has unsealed. They are never encoded.
+	secrets Secrets
+	// published is set, and nothing else, for an account that cannot be read.
+	published *Demand
 }
 
 // facts are the part of an account that root can read without the password.
+// Copies of an account share their slices, so none is ever changed in place.
 type facts struct {
 	// ID tells this account from an earlier one of the same user.
-	ID    string `json:"id"`
-	Owner Owner  `json:"owner"`
+	ID ID `json:"id"`
+	// Born and Revision are the stamps of the first change and of the latest.
+	Born     stamp `json:"born"`
+	Revision stamp `json:"revision"`
+	// Supersedes says that every account of this user born until then is removed.
+	Supersedes stamp `json:"supersedes,omitempty"`
+	// Applied has the IDs of the latest journal entries that the account has taken.
+	Applied []ID `json:"applied,omitempty"`
+
+	Owner Owner `json:"owner"`
 	// Renamed is the last other name or home that logged in as the owner.
-	Renamed  Owner     `json:"renamed,omitzero"`
+	Renamed Owner `json:"renamed,omitzero"`
+
+	Phase      Phase `json:"state"`
+	PhaseSince stamp `json:"state_since"`
+	// Locks are in force. Lifted are those that root has lifted, which a copy of
+	// the account therefore cannot bring back.
+	Locks  []ID `json:"locks,omitempty"`
+	Lifted []ID `json:"lifted,omitempty"`
+
+	// Enrolled is when root or the owner last started the model afresh.
 	Enrolled time.Time `json:"enrolled"`
-	State    State     `json:"state"`
-	Locked   bool      `json:"locked,omitempty"`
-	// Issued counts the IDs given to refusals and rhythms.
-	Issued int `json:"issued,omitempty"`
+	Rhythms  []Rhythm  `json:"rhythms,omitempty"`
 
-	Rhythms []Rhythm `json:"rhythms,omitempty"`
-	Signals signals  `json:"signals,omitzero"`
+	Places []familiarPlace `json:"places,omitempty"`
+	Grace  grace           `json:"grace,omitzero"`
+	// Forgot is when a place or a grace was last taken away.
+	Forgot stamp `json:"forgot,omitempty"`
 
-	Refusals []refusal `json:"refusals,omitempty"` // what is spent of the budget, oldest first
-	Alarms   []Alarm   `json:"alarms,omitempty"`   // tries that the owner has not heard of
+	// Refusals are what is spent of the budget, oldest first.
+	Refusals []refusal `json:"refusals,omitempty"`
+	// Alarms are the tries that the owner has not heard of, oldest first.
+	Alarms []Alarm `json:"alarms,omitempty"`
 	// Exposed is when the owner was last told of a stranger with this password.
 	Exposed time.Time `json:"exposed,omitzero"`
 
-	Codes recovery.Codes `json:"codes"`
-	App   authenticator  `json:"app,omitzero"`
+	Paper  paper         `json:"paper,omitzero"`
+	App    authenticator `json:"authenticator,omitzero"`
+	Rescue rescue        `json:"rescue,omitzero"`
 	// LastFallback is the latest login that passed the fallback.
 	LastFallback Sighting `json:"last_fallback,omitzero"`
-	Rescue       rescue   `json:"rescue,omitzero"`
 
 	progress
 	Invitation invitation `json:"invitation,omitzero"`
 	Audit      AuditTally `json:"audit,omitzero"`
-	imported
+	lastImport
 }
 
-// MarshalJSON encodes all of the account but its secrets.
-func (a Account) MarshalJSON() ([]byte, error) { return json.Marshal(a.f) }
+var errNotAnAccount = errors.New("not an account")
 
-// UnmarshalJSON decodes what MarshalJSON wrote. It is for stores alone.
+// MarshalJSON encodes all of the account but its secrets.
+func (a Account) MarshalJSON() ([]byte, error) { return json.Marshal(a.facts) }
+
+// UnmarshalJSON decodes what MarshalJSON wrote. It is for homes alone.
 func (a *Account) UnmarshalJSON(text []byte) error {
-	var r facts
-	if err := json.Unmarshal(text, &r); err != nil {
+	var f facts
+	if err := json.Unmarshal(text, &f); err != nil {
 		return err
 	}
-	if r.ID == "" || !slices.Contains([]State{Invited, Learning, Audited, Enforced}, r.State) || len(r.Rhythms) > maxRhythms {
-		return errors.New("not an account")
+	if !f.valid() {
+		return errNotAnAccount
 	}
-	*a = Account{f: r}
+	*a = Account{facts: f}
 	return nil
 }
 
-// newAccount inherits nothing.
-func newAccount(owner Owner, state State, now time.Time) Account {
-	return Account{f: facts{ID: fmt.Sprintf("%d-%x", owner.UID, now.UnixNano()), Owner: owner, Enrolled: now, State: state}}
+func (f facts) valid() bool {
+	phases := []Phase{Invited, Learning, Audited, Enforced, Removed}
+	return f.ID != "" && f.Revision > 0 && slices.Contains(phases, f.Phase) && len(f.Rhythms) <= MaxRhythms
 }
 
-// issueID returns a name that nothing else in the account has had. The time
-// keeps it apart from those that another machine gave to a copy.
-func (a *Account) issueID(now time.Time) string {
-	a.f.Issued++
-	return fmt.Sprintf("%d-%x", a.f.Issued, now.UnixNano())
-}
+// Unreadable stands in for an account that cannot be read, of which only the
+// published demand is known. It takes a login's events, and never changes.
+func Unreadable(published Demand) Account { return Account{published: &published} }
 
-// Exists is false for the account of a user who is not enrolled.
-func (a Account) Exists() bool { return a.f.ID != "" }
+// Exists is false for a user who is not enrolled, or whose account was removed.
+func (a Account) Exists() bool { return a.facts.Phase != NoAccount && a.facts.Phase != Removed }
 
 // ID stays the same for the account's whole life.
-func (a Account) ID() string { return a.f.ID }
+func (a Account) ID() ID { return a.facts.ID }
 
-// Demand is the most that any policy can ask of an account's logins. A store
-// publishes it, for the module to go by if the worker cannot run.
-type Demand int
+// Phase returns the account's phase.
+func (a Account) Phase() Phase { return a.facts.Phase }
 
-// The demands.
-const (
-	PasswordOnly  Demand = iota
-	UnlessAudited        // the rhythm or the fallback, unless the machine only audits
-	FallbackAlways
-)
+// Locked reports whether root has locked the account.
+func (a Account) Locked() bool { return len(a.facts.Locks) > 0 }
 
-// Demand says what the account's logins need.
-func (a Account) Demand() Demand {
-	switch {
-	case a.f.Locked:
-		return FallbackAlways
-	case a.f.State == Enforced:
-		return UnlessAudited
+// without returns a copy of items that lacks those to drop. It is nil if none
+// are left, so that an account which has not changed compares as equal.
+func without[T any](items []T, drop func(T) bool) (kept []T) {
+	for _, item := range items {
+		if !drop(item) {
+			kept = append(kept, item)
+		}
 	}
-	return PasswordOnly
+	return kept
 }
 
-// enforced reports whether the password alone is not enough.
-func (a Account) enforced(p Policy) bool { return a.Demand().Enforced(p) }
+// appended returns a copy of items with more at its end, less the oldest of
+// them if that makes more than limit.
+func appended[T any](items []T, limit int, more ...T) []T {
+	all := slices.Concat(items, more)
+	return all[max(0, len(all)-limit):]
+}
 
-// Enforced reports whether the password alone is not enough under a policy.
-func (d Demand) Enforced(p Policy) bool {
-	return d == FallbackAlways || d == UnlessAudited && p.Audit == NoAudit
+// edited returns a copy of items, each of which has been through edit.
+func edited[T any](items []T, edit func(*T)) []T {
+	items = slices.Clone(items)
+	for i := range items {
+		edit(&items[i])
+	}
+	return items
 }

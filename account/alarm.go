@@ -10,75 +10,86 @@ const (
 	// exposureLife is how long a password counts as known to a stranger who has
 	// not come back.
 	exposureLife = 90 * day
+	// shortWhile is how long an owner may take to finish a login, or to start another.
+	shortWhile = 3 * time.Minute
 )
+
+// Sighting says when and where the right password was typed.
+type Sighting struct {
+	When    Moment `json:"when"`
+	Login   ID     `json:"login,omitempty"`
+	Service string `json:"service"`
+	// From is the remote host if Remote is set, and else the terminal's name.
+	From   string `json:"from"`
+	Remote bool   `json:"remote,omitempty"`
+	// Machine is empty outside a fleet.
+	Machine string `json:"machine,omitempty"`
+	Place   Place  `json:"place,omitempty"`
+}
+
+func (s *step) sighting() Sighting {
+	o := s.login.origin
+	return Sighting{
+		When: s.now(), Login: s.login.id, Service: o.Service, From: o.From, Remote: o.Remote, Machine: o.Machine,
+		Place: o.Place,
+	}
+}
+
+// sameSeat reports whether two sightings were at one terminal, or from one remote host.
+func (s Sighting) sameSeat(other Sighting) bool {
+	return s.From == other.From && s.Remote == other.Remote && s.Machine == other.Machine
+}
+
+// justBefore reports whether s was at the same seat as next, a short while earlier.
+func (s Sighting) justBefore(next Sighting) bool {
+	gap := next.When.Since(s.When)
+	return s.sameSeat(next) && gap >= 0 && gap <= shortWhile
+}
 
 // Alarm is a try with the right password that did not get in.
 type Alarm struct {
 	Sighting
-	ID string `json:"id,omitempty"`
+	ID ID `json:"id,omitempty"`
 	// Reason is ByRhythm, or why the try was not scored.
 	Reason    Reason `json:"reason,omitempty"`
 	WrongCode bool   `json:"wrong_code,omitempty"`
+	// Script says that a program gave the password to the owner's own su, sudo or
+	// doas, as Ansible does. She is told, but that is no sign of theft.
+	Script bool `json:"script,omitempty"`
+	// Cleared says that root has looked into it.
+	Cleared bool `json:"cleared,omitempty"`
 }
 
-func (a Account) raise(alarm Alarm) Account {
-	a.f.Alarms = slices.Concat(a.f.Alarms[max(0, len(a.f.Alarms)+1-maxAlarms):], []Alarm{alarm})
-	return a
+func (s *step) byScript() bool { return s.login.origin.Elevation && s.login.origin.Unattended }
+
+// raise adds an alarm. Only a script's latest is kept, so that one run of a tool
+// over many machines pushes no other alarm out.
+func (s *step) raise(alarm Alarm) {
+	if slices.ContainsFunc(s.facts.Alarms, func(old Alarm) bool { return old.ID == alarm.ID }) {
+		return
+	}
+	others := without(s.facts.Alarms, func(old Alarm) bool { return alarm.Script && old.Script && !old.WrongCode })
+	s.facts.Alarms = appended(others, maxAlarms, alarm)
 }
 
-// began returns the time of the first try of t's login.
-func (a Account) began(t Try) time.Time {
-	if own, _ := splitLogin(a.f.Alarms, t.Sighting); len(own) > 0 {
-		return own[0].When.Wall
-	}
-	return t.When.Wall
+// ownAlarms returns those of the present login.
+func (s *step) ownAlarms() []Alarm {
+	return without(s.facts.Alarms, func(alarm Alarm) bool { return alarm.Login != s.login.id })
 }
 
-// guessed notes a wrong code on the try's alarm.
-func (a Account) guessed(id string) Account {
-	a.f.Alarms = slices.Clone(a.f.Alarms)
-	for i, alarm := range a.f.Alarms {
-		a.f.Alarms[i].WrongCode = alarm.WrongCode || alarm.ID == id
-	}
-	return a
-}
-
-// answerAlarms clears the alarms, once the owner is in by the try t. It returns
-// those that were her own tries, and those that she must hear of.
-func (a Account) answerAlarms(t Try) (_ Account, own, strange []Alarm) {
-	own, others := splitLogin(a.f.Alarms, t.Sighting)
-	// She may have given up on one terminal, and opened another.
-	for _, alarm := range slices.Backward(others) {
-		if a.movedOn(alarm, t) {
-			var login []Alarm
-			login, others = splitLogin(others, alarm.Sighting)
-			own = append(own, login...)
-		}
-	}
-	strange = others
-	if a.f.Alarms = nil; t.Doubtful {
-		a.f.Alarms = strange
-	} else if len(strange) > 0 {
-		a.f.Exposed = t.When.Wall
-	}
-	return a, own, strange
-}
-
-// movedOn reports whether an alarm was probably the owner's, just before t and
-// from the same place. It only spares her a warning: the refusal still counts.
-func (a Account) movedOn(alarm Alarm, t Try) bool {
-	samePlace := alarm.Remote == t.Remote && (alarm.Remote && alarm.From == t.From || !alarm.Remote && alarm.Machine == t.Machine)
-	if !samePlace || !alarm.justBefore(t.Sighting) || alarm.WrongCode {
-		return false
-	}
-	if typing := a.typingOf(alarm.ID); typing != nil {
-		return t.Typing.Usable() && a.alike(typing, t.Typing)
-	}
-	return alarm.Remote && alarm.Reason == NoTimings // plain ssh, then keyprint-ssh
+// showsTheft reports whether an alarm is a stranger's, as far as can be told at
+// a later login of the owner's. She may have given up a login and begun another.
+func (alarm Alarm) showsTheft(later Sighting) bool {
+	herOwn := alarm.Script || alarm.justBefore(later) && (alarm.Place == later.Place || alarm.Place == Nowhere)
+	return !alarm.Cleared && (alarm.WrongCode || !herOwn)
 }
 
 // exposed reports whether a stranger seems to know the present password.
 func (a Account) exposed(now Moment) bool {
-	return !a.f.Exposed.IsZero() && now.Wall.Sub(a.f.Exposed) < exposureLife ||
-		slices.ContainsFunc(a.f.Alarms, func(alarm Alarm) bool { return alarm.WrongCode || now.Since(alarm.When) > loginGap })
+	if !a.facts.Exposed.IsZero() && now.Wall.Sub(a.facts.Exposed) < exposureLife {
+		return true
+	}
+	return slices.ContainsFunc(a.facts.Alarms, func(alarm Alarm) bool {
+		return !alarm.Cleared && (alarm.WrongCode || !alarm.Script && now.Since(alarm.When) > shortWhile)
+	})
 }

@@ -43,51 +43,68 @@ func (tally AuditTally) Count() (logins, fallbacks, retries int) {
 	return logins, fallbacks, retries
 }
 
-func (tally AuditTally) withFallback(service string, reason Reason) AuditTally {
-	find := func() int {
-		return slices.IndexFunc(tally.Fallbacks, func(r AuditRow) bool { return r.Service == service && r.Reason == reason })
-	}
-	if find() < 0 && len(tally.Fallbacks) >= maxAuditRows {
+func (tally *AuditTally) addFallback(service string, reason Reason) {
+	matches := func(row AuditRow) bool { return row.Service == service && row.Reason == reason }
+	if !slices.ContainsFunc(tally.Fallbacks, matches) && len(tally.Fallbacks) >= maxAuditRows {
 		service = "other services"
 	}
-	if tally.Fallbacks = slices.Clone(tally.Fallbacks); find() < 0 {
-		tally.Fallbacks = append(tally.Fallbacks, AuditRow{Service: service, Reason: reason})
+	rows := slices.Clone(tally.Fallbacks)
+	if i := slices.IndexFunc(rows, matches); i >= 0 {
+		rows[i].Logins++
+	} else {
+		rows = append(rows, AuditRow{Service: service, Reason: reason, Logins: 1})
 	}
-	tally.Fallbacks[find()].Logins++
-	return tally
+	tally.Fallbacks = rows
 }
 
-// audit lets anyone in. So that a thief who comes by cannot teach the model, it
-// learns only a typing that would have passed, or one that a new model needs.
-func (a Account) audit(o Outcome) Outcome {
-	t, p, tally := o.try, o.policy, a.f.Audit
-	kind, why := WouldFallBack, a.obstacle(t, p)
-	if o.Reason = why; why == "" {
-		o.Judgement = a.judge(a.open.Model, t, nil, p)
-		tally.Tries++
-		if o.Judgement.Pass {
-			o.Reason, kind, tally.Run = WouldPass, WouldPassOnce, 0
-		} else {
-			o.Reason, kind = WouldRefuse, WouldRetry
-			tally.WouldRefuse++
-			if tally.Run++; tally.Run >= p.Budget {
-				kind, why, tally.Run = WouldFallBack, ByRhythm, 0
-			}
-		}
+// audit lets anyone in, and counts what enforcing would have done. Its tries are
+// free, so they neither teach nor show a score if the account is enforced elsewhere.
+func (s *step) audit(t Typed) {
+	mayTeach := s.facts.Phase == Audited || s.policy.Audit == AuditEverywhere
+	obstacle := s.obstacle(t, false)
+	// One code would have cured these, so a typing that would have passed cures them too.
+	curable := t.flaw() == "" && (obstacle == NewPlace || obstacle == NoReleases && !s.policy.RequireReleases)
+	var judgement scorer.Judgement
+	if obstacle == "" || curable && mayTeach {
+		judgement = s.judge(s.secrets.Model, t.Typing, nil)
 	}
-	if kind == WouldFallBack {
-		tally = tally.withFallback(t.Service, why)
+	reason := s.countAudit(obstacle, judgement.Pass)
+	if !mayTeach {
+		s.decide(NotEnforced, EnforcedElsewhere)
+		return
 	}
-	a.f.Audit, o.Events = tally, []Event{t.event(kind, why)}
+	s.out.Judgement = judgement
+	s.decide(NotEnforced, reason)
+	s.login.typings = []scorer.Typing{t.Typing}
 	switch {
-	case p.Audit == AuditService && a.f.State == Enforced:
-		// Tries here are free, so they must not help with the services that enforce.
-		o.Reason, o.Judgement = ServiceAudited, scorer.Judgement{}
-	case o.Judgement.Pass:
-		a = a.learn([]scorer.Typing{t.Typing}, t).noteSignal(t, Pass)
-	case !a.open.Model.Ready() && t.Typing.Usable() && !t.Expired:
-		a = a.learn([]scorer.Typing{t.Typing}, t)
+	case judgement.Pass && s.mayLearn():
+		s.learn(s.login.typings)
+		s.takeVisit(s.visit(), s.now())
+	case !s.secrets.Model.Ready() && t.flaw() == "" && !s.login.origin.Expired && s.mayLearnUnproven():
+		s.learn(s.login.typings)
 	}
-	o.Account = a
-	return o
+}
+
+// countAudit adds a login to the tally and the history, and returns its reason for the log.
+func (s *step) countAudit(obstacle Reason, passed bool) Reason {
+	tally, service := &s.facts.Audit, s.login.origin.Service
+	if obstacle != "" {
+		tally.addFallback(service, obstacle)
+		s.record(WouldFallBack, obstacle)
+		return obstacle
+	}
+	if tally.Tries++; passed {
+		tally.Run = 0
+		s.record(WouldPassOnce, "")
+		return WouldPass
+	}
+	tally.WouldRefuse++
+	if tally.Run++; tally.Run < s.policy.Budget {
+		s.record(WouldRetry, "")
+		return WouldRefuse
+	}
+	tally.Run = 0
+	tally.addFallback(service, ByRhythm)
+	s.record(WouldFallBack, ByRhythm)
+	return WouldRefuse
 }

@@ -1,66 +1,88 @@
 package account
 
-import (
-	"time"
+import "time"
 
-	"keyprint/account/recovery"
-)
-
-// Three of an app's million codes are right at any time. Ten guesses at once and
-// then one every 30 hours make 302 in a year, which succeed 0.91 times in a
-// thousand. Paper codes are never held up by this.
+// Three of an app's million codes are right at any time. With the password that
+// the account knows, ten guesses at once and then one every 30 hours make 302 in
+// a year. Any other password has its own count, so that a namesake on another
+// machine cannot pause the owner's app, and that makes 22 more. Together they
+// succeed 0.97 times in a thousand. Paper codes are never held up by this.
 const (
-	guessCost  = 30 * time.Hour
-	guessBurst = 10
+	guessBurst           = 10
+	guessCost            = 30 * time.Hour
+	newPasswordGuessCost = 30 * day
 )
+
+var noTime time.Time
 
 // authenticator is the owner's app. Its secret is not sealed, so that it
 // survives a password change.
 type authenticator struct {
-	Secret string `json:"secret"`
+	// Issued is also set once the app has been taken away.
+	Issued stamp  `json:"issued"`
+	Secret string `json:"secret,omitempty"`
 	// Step is the time step of the last code used. No earlier one works.
-	Step int64 `json:"step"`
-	// Debt is what wrong guesses had cost at the time of Last. It runs off with time.
-	Debt time.Duration `json:"debt,omitempty"`
-	Last Sighting      `json:"last,omitzero"`
-	// Run counts the wrong guesses of the login of Last.
-	Run int `json:"run,omitempty"`
+	Step int64 `json:"step,omitempty"`
+
+	Guesses            debt `json:"guesses,omitzero"`
+	NewPasswordGuesses debt `json:"new_password_guesses,omitzero"`
+	// ClockOff is when a code last showed that the app's clock is wrong.
+	ClockOff time.Time `json:"clock_off,omitzero"`
 }
 
-func (app authenticator) debt(now Moment) time.Duration {
-	return max(0, app.Debt-max(0, now.Since(app.Last.When)))
+// debt is what wrong guesses had cost at one moment. It runs off with time.
+type debt struct {
+	Owed time.Duration `json:"owed"`
+	At   Moment        `json:"at"`
 }
 
-// paused reports whether there have been too many guesses to take another.
-func (app authenticator) paused(now Moment) bool { return app.debt(now) > (guessBurst-1)*guessCost }
+func (d debt) owed(now Moment) time.Duration { return max(0, d.Owed-max(0, now.Since(d.At))) }
 
-// guess is a typed code that has been counted as a wrong one. It is empty if the
-// code is not to be compared.
-type guess string
-
-func (app authenticator) count(typed string, at Sighting, now Moment) (authenticator, guess) {
-	if app.Secret == "" || app.paused(now) || !recovery.FromApp(typed) {
-		return app, ""
+// debtOf returns the count that a guess goes to, and what each costs there.
+func (app *authenticator) debtOf(newPassword bool) (*debt, time.Duration) {
+	if newPassword {
+		return &app.NewPasswordGuesses, newPasswordGuessCost
 	}
-	if at.When = now; !app.Last.leadsTo(at) {
-		app.Run = 0
-	}
-	app.Debt, app.Last, app.Run = app.debt(now)+guessCost, at, app.Run+1
-	return app, guess(typed)
+	return &app.Guesses, guessCost
 }
 
-// check reports whether a guess is a code that has not been used. The owner's
-// logins forgive only their own slips, so they give a thief no more guesses.
-func (app authenticator) check(g guess, at Sighting, now Moment) (authenticator, bool) {
-	step, right := recovery.MatchApp(app.Secret, string(g), now.Wall)
-	if !right || app.Secret == "" {
-		return app, false
+// takesGuess reports whether there is room for a guess, not counting what the
+// guess itself has added.
+func (app authenticator) takesGuess(newPassword bool, now Moment, own time.Duration) bool {
+	d, cost := app.debtOf(newPassword)
+	return app.Secret != "" && d.owed(now) <= (guessBurst-1+own)*cost
+}
+
+// appCode is a code that the app with this stamp did make.
+type appCode struct {
+	Issued      stamp `json:"issued"`
+	Step        int64 `json:"step"`
+	NewPassword bool  `json:"new_password,omitempty"`
+}
+
+// guessEntry counts a typed code as a wrong one, before it is compared.
+type guessEntry struct {
+	App         stamp `json:"app"`
+	NewPassword bool  `json:"new_password,omitempty"`
+}
+
+func (s *step) takeGuess(e guessEntry, when Moment) {
+	if e.App != s.facts.App.Issued {
+		return
 	}
-	fresh, forgiven := step > app.Step, 1 // a code that was used already is no guess
-	if at.When = now; fresh && app.Last.leadsTo(at) {
-		forgiven = max(1, app.Run)
+	d, cost := s.facts.App.debtOf(e.NewPassword)
+	if when.Since(d.At) > 0 {
+		*d = debt{d.owed(when), when}
 	}
-	app.Step, app.Run = max(app.Step, step), max(0, app.Run-forgiven)
-	app.Debt = max(0, app.Debt-time.Duration(forgiven)*guessCost)
-	return app, fresh
+	d.Owed += cost
+}
+
+// refund takes back the count of a guess that has proved to be the app's own code.
+func (s *step) refund(code appCode) {
+	if code.Issued != 0 && code.Issued == s.facts.App.Issued {
+		d, cost := s.facts.App.debtOf(code.NewPassword)
+		if d.Owed -= cost; d.Owed <= 0 {
+			*d = debt{}
+		}
+	}
 }

@@ -9,60 +9,112 @@ import (
 // MaxBudget is the largest budget that a config may set.
 const MaxBudget = 5
 
-const refusalLife = 30 * day
+const (
+	refusalLife = 30 * day
+	// maxRefusals bounds what the machines of a fleet can bring back from an
+	// outage. It leaves any budget spent after one login's own are forgiven.
+	maxRefusals = 2 * MaxBudget
+)
 
 // refusal is a try that was charged to the budget and not forgiven.
 type refusal struct {
 	Sighting
-	ID string `json:"id"`
-	// Offered is set once the refusal's login has been offered the fallback.
-	// Whoever comes to that terminal next need not be the same person.
-	Offered bool `json:"offered,omitempty"`
+	ID ID `json:"id"`
+	// Miss is how far the typing was from passing. It is nil until it is scored.
+	Miss *float64 `json:"miss,omitempty"`
+	// CutOff says that its machine was cut off from the fleet.
+	CutOff bool `json:"cut_off,omitempty"`
 }
 
-// expire drops the refusals that have run their time.
-func (a Account) expire(now Moment) Account {
-	a.f.Refusals = without(a.f.Refusals, func(r refusal) bool { return now.Since(r.When) >= refusalLife })
-	return a
+// tryEntry is a try with the right password that has not got in, or not yet.
+type tryEntry struct {
+	Alarm Alarm `json:"alarm"`
+	// Charged says that it counts against the budget.
+	Charged bool `json:"charged,omitempty"`
+	CutOff  bool `json:"cut_off,omitempty"`
 }
 
-func (a Account) spent(p Policy) bool { return len(a.f.Refusals) >= p.Budget || a.refusedApart() }
-
-// charge is the ID of a refusal that stands for a try not yet scored. Only
-// charged makes one, and only a step after that one can spend it, so a try whose
-// process is killed has been paid for.
-type charge string
-
-// charged returns the account as it stands if the try is refused.
-func (a Account) charged(t Try) (Account, charge) {
-	id := a.issueID(t.When.Wall)
-	a.f.Refusals = slices.Concat(a.f.Refusals, []refusal{{Sighting: t.Sighting, ID: id}})
-	a.open.Refused = slices.Concat(a.Secrets().Refused, []RefusedTyping{{id, t.Typing}})
-	return a.raise(Alarm{Sighting: t.Sighting, ID: id, Reason: ByRhythm}), charge(id)
+// missEntry is the score of a charged try.
+type missEntry struct {
+	Refusal ID      `json:"refusal"`
+	Miss    float64 `json:"miss"`
 }
 
-// refunded returns the account as it stood before the charge.
-func (a Account) refunded(c charge) Account {
-	a.f.Refusals = without(a.f.Refusals, func(r refusal) bool { return r.ID == string(c) })
-	a.f.Alarms = without(a.f.Alarms, func(alarm Alarm) bool { return alarm.ID == string(c) })
-	return a
-}
-
-// offered marks every refusal as having led to the fallback.
-func (a Account) offered() Account {
-	a.f.Refusals = slices.Clone(a.f.Refusals)
-	for i := range a.f.Refusals {
-		a.f.Refusals[i].Offered = true
+// noteTry raises an alarm for the present try, and charges it if it is to be scored.
+func (s *step) noteTry(reason Reason, charged bool) {
+	origin := s.login.origin
+	if !charged {
+		s.recordTry(reason)
 	}
-	return a
+	if origin.Machine != "" && s.secrets.Rhythm == "" {
+		return // in a fleet, a password that the account does not know may be a namesake's
+	}
+	alarm := Alarm{Sighting: s.sighting(), ID: s.event.ID, Reason: reason, Script: s.byScript()}
+	s.enter(Entry{Try: &tryEntry{Alarm: alarm, Charged: charged, CutOff: s.policy.Outage == FleetOutage}})
 }
 
-// lesson is what a login teaches if it succeeds. Without a last typing to hold
-// them against, earlier ones are not known to be the same person's.
-func (a Account) lesson(t Try) []scorer.Typing {
-	if !t.Typing.Usable() {
-		return nil
+func (s *step) takeTry(e tryEntry) {
+	s.raise(e.Alarm)
+	if e.Charged {
+		s.charge(refusal{Sighting: e.Alarm.Sighting, ID: e.Alarm.ID, CutOff: e.CutOff})
 	}
-	own, _ := splitLogin(a.f.Refusals, t.Sighting)
-	return append(a.typingsOf(without(own, func(r refusal) bool { return r.Offered })), t.Typing)
+}
+
+func (s *step) charge(r refusal) {
+	if !s.hasRefusal(r.ID) {
+		s.facts.Refusals = appended(s.facts.Refusals, maxRefusals, r)
+	}
+}
+
+func (s *step) takeMiss(e missEntry) {
+	s.facts.Refusals = edited(s.facts.Refusals, func(r *refusal) {
+		if r.ID == e.Refusal {
+			r.Miss = &e.Miss
+		}
+	})
+}
+
+func (s *step) forgive(ids []ID) {
+	s.facts.Refusals = without(s.facts.Refusals, func(r refusal) bool { return slices.Contains(ids, r.ID) })
+}
+
+func (a Account) hasRefusal(id ID) bool {
+	return slices.ContainsFunc(a.facts.Refusals, func(r refusal) bool { return r.ID == id })
+}
+
+// liveRefusals leaves out those that have run their time. They stay in the
+// account, so that a clock which is wrong for a while forgives nothing for good.
+func (a Account) liveRefusals(now Moment) []refusal {
+	return without(a.facts.Refusals, func(r refusal) bool { return now.Since(r.When) >= refusalLife })
+}
+
+// spent reports whether the budget has no room for a try, not counting the
+// charges that the try itself has made. Every machine of a fleet may be cut off
+// at once, so each that is allows one refusal.
+func (s *step) spent(own int) bool {
+	live := s.liveRefusals(s.now())
+	cutOffHere := without(live, func(r refusal) bool { return !r.CutOff || r.Machine != s.login.origin.Machine })
+	return len(live)-own >= s.policy.Budget || s.policy.Outage == FleetOutage && len(cutOffHere) > own
+}
+
+// missesBesides returns the misses that count against a try. One that was never
+// scored counts as the worst, or killing a try would be a gain.
+func (s *step) missesBesides(own ID) (misses []float64) {
+	for _, r := range s.liveRefusals(s.now()) {
+		switch {
+		case r.ID == own:
+		case r.Miss == nil:
+			misses = append(misses, scorer.WorstMiss)
+		default:
+			misses = append(misses, *r.Miss)
+		}
+	}
+	return misses
+}
+
+func refusalIDs(refusals []refusal) (ids []ID) {
+	for _, r := range refusals {
+		ids = append(ids, r.ID)
+	}
+	return ids
 }

@@ -8,16 +8,20 @@ import (
 // Card is what a user may know of their own account. It holds nothing that a
 // thief with their shell could learn the rhythm from.
 type Card struct {
-	State    State  `json:"state"`
+	Phase    Phase  `json:"state"`
 	Enforced bool   `json:"enforced"`
+	Required bool   `json:"required,omitempty"`
 	Obstacle Reason `json:"needs_fallback,omitempty"`
 	// TriesLeft is what is left of the budget.
-	TriesLeft      int       `json:"tries_left"`
-	Refusals       []Visitor `json:"refusals"`
-	CodesLeft      int       `json:"codes_left"`
-	Authenticator  bool      `json:"authenticator"`
-	ChangePassword bool      `json:"change_password"`
-	Until          time.Time `json:"until,omitzero"`
+	TriesLeft      int             `json:"tries_left"`
+	Refusals       []Visitor       `json:"refusals"`
+	Places         []FamiliarPlace `json:"places"`
+	Grace          ActiveGrace     `json:"grace,omitzero"`
+	CodesLeft      int             `json:"codes_left"`
+	Authenticator  bool            `json:"authenticator"`
+	ClockOff       time.Time       `json:"phone_clock_off,omitzero"`
+	ChangePassword bool            `json:"change_password"`
+	Until          time.Time       `json:"until,omitzero"`
 }
 
 // Visitor is a sighting as people are shown it.
@@ -26,19 +30,24 @@ type Visitor struct {
 	Service string    `json:"service"`
 	From    string    `json:"from"`
 	Machine string    `json:"machine,omitempty"`
+	Place   Place     `json:"place,omitempty"`
 }
 
 // Visitor leaves out what only tells one login from another.
 func (s Sighting) Visitor() Visitor {
-	return Visitor{s.When.Wall.Truncate(time.Second), s.Service, s.From, s.Machine}
+	return Visitor{s.When.Wall.Truncate(time.Second), s.Service, s.From, s.Machine, s.Place}
 }
 
 // Card describes the account to its owner.
 func (s Standing) Card(p Policy) Card {
-	c := Card{
-		State: s.State, Enforced: s.Enforced, Obstacle: s.Obstacle, TriesLeft: max(0, p.Budget-len(s.Refusals)), Refusals: []Visitor{},
-		CodesLeft: s.CodesLeft, Authenticator: s.Authenticator, ChangePassword: s.Exposed, Until: s.Until,
+	c := Card{Refusals: []Visitor{}, Places: []FamiliarPlace{}}
+	if s.Claim == Unrelated || s.Dormant {
+		return c
 	}
+	c.Phase, c.Enforced, c.Required, c.Obstacle = s.Phase, s.Enforced, s.Required, s.Obstacle
+	c.TriesLeft, c.Places, c.Grace = max(0, p.Budget-len(s.Refusals)), append(c.Places, s.Places...), s.Grace
+	c.CodesLeft, c.Authenticator, c.ClockOff = s.CodesLeft, s.Authenticator, s.ClockOff
+	c.ChangePassword, c.Until = s.Exposed, s.Until
 	seen := slices.Clone(s.Refusals)
 	for _, alarm := range s.Alarms {
 		if !slices.ContainsFunc(seen, func(r Sighting) bool { return r.When.Wall.Equal(alarm.When.Wall) }) {

@@ -1,140 +1,125 @@
 package account
 
 import (
-	"errors"
+	"cmp"
+	"slices"
 
 	"keyprint/account/recovery"
 )
 
+// maxSheets is how many sheets stand at once. Two logins may each issue one, and
+// a machine that joins a fleet brings its own.
+const maxSheets = 4
+
+// paper is the owner's paper codes.
+type paper struct {
+	// Sheets are in the order of their issue. One that is used up stays, so that
+	// no copy of the account can bring its codes back.
+	Sheets []sheet `json:"sheets,omitempty"`
+	// Voided says that no sheet issued before then works.
+	Voided stamp `json:"voided,omitempty"`
+}
+
+type sheet struct {
+	Issued stamp `json:"issued"`
+	recovery.Codes
+}
+
+func (p paper) left() (codes int) {
+	for _, sh := range p.Sheets {
+		codes += sh.Left()
+	}
+	return codes
+}
+
+// with returns the paper with more sheets, less those that are void.
+func (p paper) with(more ...sheet) paper {
+	all := slices.Concat(p.Sheets, more)
+	slices.SortStableFunc(all, func(x, y sheet) int { return cmp.Compare(x.Issued, y.Issued) })
+	if excess := len(all) - maxSheets; excess > 0 {
+		p.Voided, all = max(p.Voided, min(all[excess-1].Issued+1, all[excess].Issued)), all[excess:]
+	}
+	p.Sheets = without(all, func(sh sheet) bool { return sh.Issued < p.Voided })
+	return p
+}
+
 // rescue is a code that root has read out to an owner who has no other.
 type rescue struct {
 	window
-	Code recovery.Codes `json:"code"`
+	// Issued is also set once the rescue has been taken away.
+	Issued stamp          `json:"issued"`
+	Code   recovery.Codes `json:"code"`
 }
 
-// HasRescue reports whether a rescue code would work now.
-func (a Account) HasRescue(now Moment) bool {
-	return a.f.Rescue.holds(now) && a.f.Rescue.Code.Left() > 0
+func (a Account) hasRescue(now Moment) bool {
+	return a.facts.Rescue.holds(now) && a.facts.Rescue.Code.Left() > 0
 }
 
-// rescued reports an owner who has used such a code, and has no new fallback yet.
+// rescued reports an owner who has used a rescue code, and has no new fallback yet.
 func (a Account) rescued(now Moment) bool {
-	return a.f.Rescue.holds(now) && a.f.Rescue.Code.Left() == 0
+	return a.facts.Rescue.holds(now) && a.facts.Rescue.Code.Left() == 0
 }
 
 // hasFallback reports whether the owner holds anything that lets her in.
-func (a Account) hasFallback() bool { return a.f.Codes.Left() > 0 || a.f.App.Secret != "" }
+func (a Account) hasFallback() bool { return a.facts.Paper.left() > 0 || a.facts.App.Secret != "" }
 
-// Struck returns the account without a code that Keeper.Strike noted.
-func (a Account) Struck(hash string) Account {
-	a.f.Codes, a.f.Rescue.Code = a.f.Codes.Without(hash), a.f.Rescue.Code.Without(hash)
-	return a
+// everHadFallback stays true when the fallback is used up or revoked.
+func (a Account) everHadFallback() bool {
+	return len(a.facts.Paper.Sheets) > 0 || a.facts.Paper.Voided != 0 || a.facts.App.Issued != 0
 }
 
-// paperCode returns the hash of a typed code, if it is one that works now.
-func (a Account) paperCode(typed string, now Moment) (hash string, known bool) {
-	if hash, known = a.f.Codes.Find(typed); known || !a.f.Rescue.holds(now) {
-		return hash, known
-	}
-	return a.f.Rescue.Code.Find(typed)
-}
-
-var errNoOffer = errors.New("the fallback was not offered")
-
-// Recover ends a login that was offered the fallback with a typed code: a paper
-// one, or the authenticator's. A code lets no one in until it is struck off. An
-// app's is short enough to guess, so it is compared only in a step after the one
-// that counts it.
-func Recover(k Keeper, offer Outcome, typed string, now Moment) (Outcome, error) {
-	if offer.Verdict != NeedsFallback || !offer.Account.Exists() {
-		return Outcome{}, errNoOffer
-	}
-	var o Outcome
-	var counted guess
-	kept, shortfall := keep(k,
-		func(a Account) (Account, error) {
-			a.f.App, counted = a.f.App.count(typed, offer.try.Sighting, now)
-			return a, nil
-		},
-		func(a Account) (Account, error) {
-			o = a.recover(offer, typed, counted, now)
-			return o.Account, nil
-		})
-	if kept {
-		return o.short(kept, shortfall), nil
-	}
-	a, err := k.Read()
-	if err != nil {
-		return Outcome{}, err
-	}
-	// Paper codes are too long to guess, so they need no counting.
-	o = a.recover(offer, typed, "", now)
-	if hash, known := a.paperCode(typed, now); o.Verdict != NotEnforced && (!known || k.Strike(hash) != nil) {
-		o = Outcome{Verdict: Refuse, Reason: CodeUnchecked, Began: offer.Began, Account: a}
-	}
-	return o.short(false, shortfall), nil
-}
-
-func (a Account) recover(offer Outcome, typed string, counted guess, now Moment) Outcome {
-	if o, moot := a.moot(offer); moot {
-		return o
-	}
-	hash, right := a.paperCode(typed, now)
-	if right {
-		a = a.Struck(hash)
-	} else if counted != "" {
-		a.f.App, right = a.f.App.check(counted, offer.try.Sighting, now)
-	}
-	if !right {
-		return Outcome{Verdict: Refuse, Reason: WrongCode, Began: offer.Began, Account: a.guessed(offer.alarm)}
-	}
-	return a.recovered(offer, now)
-}
-
-// FallbackPassed ends a login that was offered the fallback, once the site's own
-// factor has passed. That factor does not depend on the store.
-func FallbackPassed(k Keeper, offer Outcome, now Moment) (Outcome, error) {
-	if offer.Verdict != NeedsFallback {
-		return Outcome{}, errNoOffer
-	}
-	o := Outcome{Verdict: Recovered, Reason: offer.Reason}
-	kept, shortfall := keep(k, func(a Account) (Account, error) {
-		var moot bool
-		if o, moot = a.moot(offer); !moot {
-			o = a.recovered(offer, now)
+// findPaperCode returns the hash of a typed code, if it is one that works now.
+func (a Account) findPaperCode(typed string, now Moment) (hash string, found bool) {
+	for _, sh := range a.facts.Paper.Sheets {
+		if hash, found = sh.Find(typed); found {
+			return hash, true
 		}
-		return o.Account, nil
-	})
-	return o.short(kept, shortfall), nil
+	}
+	hash, found = a.facts.Rescue.Code.Find(typed)
+	return hash, found && a.facts.Rescue.holds(now)
 }
 
-// Unreadable answers a try whose account cannot be read, by what the store last
-// published of it. Only the site's own factor can then be the fallback.
-func Unreadable(d Demand, t Try, p Policy) Outcome {
-	if !d.Enforced(p) {
-		return Outcome{Verdict: NotEnforced, Reason: ProfileUnreadable}
+// useUp takes a proof's code away, and reports whether it was still there.
+func (s *step) useUp(p proof) bool {
+	if app := &s.facts.App; p.Paper == "" {
+		fresh := app.Secret != "" && app.Issued == p.App.Issued && p.App.Step > app.Step
+		if fresh {
+			app.Step, app.ClockOff = p.App.Step, noTime
+		}
+		return fresh
 	}
-	return Outcome{Verdict: NeedsFallback, Reason: ProfileUnreadable, try: t, policy: p}
+	before := s.facts.Paper.left() + s.facts.Rescue.Code.Left()
+	s.facts.Paper.Sheets = edited(s.facts.Paper.Sheets, func(sh *sheet) { sh.Codes = sh.Without(p.Paper) })
+	s.facts.Rescue.Code = s.facts.Rescue.Code.Without(p.Paper)
+	return s.facts.Paper.left()+s.facts.Rescue.Code.Left() < before
 }
 
-// moot answers for an account that root has removed or stopped enforcing while
-// the login waited at its prompt.
-func (a Account) moot(offer Outcome) (Outcome, bool) {
-	o := Outcome{Verdict: NotEnforced, Reason: a.bystander(offer.try), Account: a}
-	if o.Reason == "" && !a.enforced(offer.policy) && !offer.visit {
-		o.Reason = Reason(a.f.State)
+func (s *step) voidPaper() { s.facts.Paper = paper{Voided: s.stamp} }
+func (s *step) voidApp()   { s.facts.App = authenticator{Issued: s.stamp} }
+
+func (s *step) voidRescue() {
+	if s.facts.Rescue.Length > 0 {
+		s.facts.Rescue = rescue{Issued: s.stamp}
 	}
-	return o, o.Reason != ""
 }
 
-func (a Account) recovered(offer Outcome, now Moment) Outcome {
-	o := offer
-	if !offer.stands(a) {
-		o.lesson = nil
+// hold adds paper codes to the account's, and takes an app in the place of any other.
+func (s *step) hold(held recovery.Held) {
+	if codes := held.Codes(); codes.Left() > 0 {
+		s.facts.Paper = s.facts.Paper.with(sheet{s.stamp, codes})
 	}
-	o.Verdict = Recovered
-	o = a.follow(o.try.Who).admit(o)
-	o.Account.f.Refusals, o.Account.f.LastFallback = nil, o.try.Sighting
-	o.Account.f.LastFallback.When = now
-	return o
+	if secret, timeStep := held.App(); secret != "" {
+		s.facts.App = authenticator{Issued: s.stamp, Secret: secret, Step: timeStep}
+	}
+	if !held.Empty() {
+		s.voidRescue()
+	}
+}
+
+// renew is hold, but new paper codes also end the old ones.
+func (s *step) renew(held recovery.Held) {
+	if held.Codes().Left() > 0 {
+		s.voidPaper()
+	}
+	s.hold(held)
 }

@@ -14,7 +14,8 @@ const EnrolTypings = 20
 // who comes by cannot make the model his, a day teaches only a few typings, and
 // gives one chance to pass the model and end learning.
 const (
-	learningDay  = 16 * time.Hour // from a day's first typing; short enough for tomorrow morning
+	// learningDay runs from a day's first typing, and is over by the next morning.
+	learningDay  = 16 * time.Hour
 	dailyTypings = 5
 	fewestDays   = 3
 )
@@ -26,90 +27,84 @@ const (
 	stallTypings = 2 * EnrolTypings
 )
 
-// progress is how far learning has come.
+// progress is how far an enrolment has come.
 type progress struct {
-	// ByGroup says that the user learns only while in a group that enrols.
+	// ByGroup says that the user learns or is invited only while a group covers them.
 	ByGroup   bool      `json:"by_group,omitempty"`
 	LearnedAt time.Time `json:"learned_at,omitzero"`
-	// Untimed counts the latest run of logins without timings.
-	Untimed int        `json:"untimed,omitempty"`
-	Days    int        `json:"days,omitempty"`
-	Today   dayOfLogin `json:"today,omitzero"`
+	// Untimed counts the latest run of logins without a person's timings.
+	Untimed int           `json:"untimed,omitempty"`
+	Days    int           `json:"days,omitempty"`
+	Today   dayOfLearning `json:"today,omitzero"`
 }
 
-type dayOfLogin struct {
+type dayOfLearning struct {
 	Began   Moment `json:"began"`
 	Typings int    `json:"typings"`
 	// Missed says that a typing could have ended learning, and did not pass.
 	Missed bool `json:"missed,omitempty"`
 }
 
-// Dormant reports a user who was learning only as a member of a group, and has
-// left it. Their logins are those of someone who is not enrolled.
-func (a Account) Dormant(inGroup bool) bool {
-	return a.f.ByGroup && a.f.State == Learning && !a.f.Locked && !inGroup
-}
-
-func (a Account) learnPassively(o Outcome) Outcome {
-	t := o.try
-	o.Reason, o.Events = StillLearning, []Event{t.event(Unchecked, "")}
-	if !t.Typing.Usable() || t.Doubtful {
-		a.f.Untimed++
-		o.Reason, o.Account = NoTimings, a
-		return o
+func (s *step) learnPassively(t Typed) {
+	s.record(Unchecked, "")
+	if flaw := t.flaw(); flaw != "" {
+		s.facts.Untimed++
+		s.decide(NotEnforced, flaw)
+		return
 	}
-	if a.f.Days == 0 || t.When.atLeast(a.f.Today.Began) >= learningDay {
-		a.f.Days, a.f.Today = a.f.Days+1, dayOfLogin{Began: t.When}
+	if s.decide(NotEnforced, StillLearning); !s.mayLearnUnproven() {
+		return
 	}
-	room := a.f.Today.Typings < dailyTypings && !t.Expired
-	enough := a.open.Model.Len() >= EnrolTypings || room && a.open.Model.Len() == EnrolTypings-1
-	if enough && a.f.Days >= fewestDays && !a.f.Today.Missed && o.policy.Fault == "" && !a.frozen {
-		model := a.pruned()
-		if a.f.Today.Missed = !a.judge(model, t, nil, o.policy).Pass; !a.f.Today.Missed && summarise(model).steady() {
-			o.Wants = Fallback
+	today, model := &s.facts.Today, s.secrets.Model
+	if s.facts.Days == 0 || s.now().longestSince(today.Began) >= learningDay {
+		s.facts.Days, *today = s.facts.Days+1, dayOfLearning{Began: s.now()}
+	}
+	s.login.typings = []scorer.Typing{t.Typing}
+	room := today.Typings < dailyTypings && !s.login.origin.Expired
+	enough := model.Len() >= EnrolTypings || room && model.Len() == EnrolTypings-1
+	if enough && s.facts.Days >= fewestDays && !today.Missed && s.policy.Fault == "" {
+		model = s.modelWithoutOutliers()
+		today.Missed = !s.judge(model, t.Typing, nil).Pass
+		if !today.Missed && summarise(model).steady() {
+			s.login.asked = AskNewFallback
 		}
 	}
 	if room {
-		a.f.Today.Typings++
-		a = a.learn([]scorer.Typing{t.Typing}, t)
+		today.Typings++
+		s.learn(s.login.typings)
 	}
-	o.Account = a
-	return o
 }
 
 // graduate ends learning or an invitation, now that the owner holds a fallback.
-func (a Account) graduate(t Try) Account {
-	switch a.f.State {
-	case Invited:
-		a.f.State = a.f.Invitation.Then
-	case Learning:
-		a.f.State = Enforced
-	default:
-		return a
+func (s *step) graduate() error {
+	next := Enforced
+	if s.facts.Phase == Invited {
+		next = s.facts.Invitation.Then
 	}
-	return a.withModel(a.pruned(), t.When.Wall).settled().noteSignal(t, Recovered)
-}
-
-// settled drops what only learning and invitations need.
-func (a Account) settled() Account {
-	a.f.progress, a.f.Invitation = progress{LearnedAt: a.f.LearnedAt}, invitation{}
-	return a
+	if err := s.move(next, byGraduation); err != nil {
+		return err
+	}
+	model := s.modelWithoutOutliers()
+	s.keepModel(model, summarise(model))
+	s.takeVisit(s.visit(), s.now())
+	return nil
 }
 
 // stalled says why a user is not on their way to being enforced, if they are not.
 func (a Account) stalled(now Moment) string {
-	last, rhythm := a.f.Enrolled, a.Rhythm()
-	if a.f.LearnedAt.After(last) {
-		last = a.f.LearnedAt
+	f, rhythm := a.facts, a.Rhythm()
+	last := f.Enrolled
+	if f.LearnedAt.After(last) {
+		last = f.LearnedAt
 	}
 	switch idle := now.Wall.Sub(last); {
-	case a.f.State != Learning && a.f.State != Invited:
-	case a.f.State == Invited && !a.f.Invitation.holds(now):
+	case f.Phase != Learning && f.Phase != Invited:
+	case f.Phase == Invited && !f.Invitation.holds(now):
 		return "the invitation has expired"
-	case a.f.Invitation.Misses >= dailyMisses:
+	case f.Invitation.Misses >= dailyMisses:
 		return "recent logins are unlike the typings so far; inviting the user again starts afresh"
-	case a.f.Untimed >= stallUntimed:
-		return fmt.Sprintf("the last %d logins had no timings (pasted, piped or plain ssh)", a.f.Untimed)
+	case f.Untimed >= stallUntimed:
+		return fmt.Sprintf("the last %d logins had no timings (pasted, piped or plain ssh)", f.Untimed)
 	case rhythm.Typings >= stallTypings && !rhythm.steady():
 		return "the rhythm is too uneven to enforce; a longer password would help"
 	case rhythm.Typings >= stallTypings:

@@ -1,199 +1,239 @@
 package account
 
 import (
-	"slices"
+	"errors"
+	"time"
 
 	"keyprint/scorer"
 )
 
-// Attempt answers a try. It is the only way to have an enforced user's typing
-// scored, and it scores in a step of its own, after the one that charges the try.
-// It fails only if the account cannot be read.
-func Attempt(k Keeper, t Try, p Policy) (Outcome, error) {
-	var o Outcome
-	var paid charge
-	kept, shortfall := keep(k,
-		func(a Account) (Account, error) {
-			o, paid = a.begin(t, p)
-			return o.Account, nil
-		},
-		func(a Account) (Account, error) {
-			if paid == "" {
-				return a, nil
-			}
-			o = a.score(paid, t, p)
-			return o.Account, nil
-		})
-	if o.Verdict == "" {
-		a, err := k.Read()
-		if err != nil {
-			return Outcome{}, err
-		}
-		p.Fault = CannotCharge
-		o, _ = a.begin(t, p)
-	}
-	return o.short(kept, shortfall), nil
+// Origin is what root can tell of a login without trusting the typist.
+type Origin struct {
+	Service string
+	// From is the remote host if Remote is set, and else the terminal's name.
+	From   string
+	Remote bool
+	// Machine is empty outside a fleet.
+	Machine string
+	Place   Place
+	// Network is where an SSH login comes from, and is empty for any other.
+	Network  Place
+	Coverage Coverage
+	Purpose  Purpose
+
+	// Elevation says that this is the user's own su, sudo or doas.
+	Elevation bool
+	// Unattended says that the password came from a program, not from a terminal.
+	Unattended bool
+	// SiteFactor says that the service's fallback is another PAM module.
+	SiteFactor bool
+	// Expired says that the password must be changed now, so is not worth learning.
+	Expired bool
+	// Doubtful says that the keys may have been typed for another prompt. They are
+	// scored, but teach nothing and silence no alarm.
+	Doubtful bool
 }
 
-// short notes that the store is failing, so that nothing is asked of the owner
-// that it could not keep.
-func (o Outcome) short(kept bool, shortfall error) Outcome {
-	if o.Shortfall = shortfall; !kept || shortfall != nil {
-		o.Wants = Nothing
-	}
-	return o
+// Purpose is what the person wants.
+type Purpose int
+
+// The purposes. For all but the first, nothing has checked the password, so it
+// must open the account, and audit lets no one off.
+const (
+	LogIn Purpose = iota
+	// ProveSelf needs the rhythm or the fallback. It leads to [Grace] or [ForgetOwn].
+	ProveSelf
+	// ProveFallback needs the fallback. It leads to [Renew] or [Retrain].
+	ProveFallback
+)
+
+// Question is what a login asks of the person next.
+type Question int
+
+// The questions, and the actions that answer them. [Decline] answers the first two.
+const (
+	NoQuestion Question = iota
+	// AskRetype is for the password once more: [Retype], or [Mistype].
+	AskRetype
+	// AskCode is for an app's code or a paper one: [Code].
+	AskCode
+	// AskFactor hands over to the site's own factor: [FactorPassed], or [FactorUnasked].
+	AskFactor
+	// AskPractice is for a typing to learn from: [Practice]. It decides nothing.
+	AskPractice
+	// AskNewFallback is for a fallback that the owner holds: [Equip]. It decides nothing.
+	AskNewFallback
+)
+
+// maxSlips is how often a login asks again after an answer that cost nothing.
+const maxSlips = 3
+
+// Login is the state of one conversation, which is one PAM call. Only [Apply]
+// makes one, so an answer that carries it shows what came before.
+type Login struct {
+	id     ID
+	origin Origin
+	asked  Question
+	// verdict is the latest, and reason is why the fallback was offered, if it was.
+	verdict Verdict
+	reason  Reason
+	// typings are those that the login teaches if it gets in, oldest first.
+	typings []scorer.Typing
+	slips   int
+
+	// account, enrolled, phase and demand are the account's, as the login last saw it.
+	account  ID
+	enrolled time.Time
+	phase    Phase
+	demand   Demand
+	// unchecked says that the password is a new one, which PAM may yet refuse to set.
+	unchecked bool
 }
 
-// begin answers a try that is not to be scored. Any other it charges, and leaves
-// without a verdict.
-func (a Account) begin(t Try, p Policy) (Outcome, charge) {
-	o := Outcome{Account: a, Began: a.began(t), try: t, policy: p}
-	if !a.Exists() && t.InGroup {
-		a = newAccount(t.Who, Learning, t.When.Wall).Opened(a.open)
-		a.f.ByGroup = true
-	}
-	if o.Reason = a.bystander(t); o.Reason != "" {
-		o.Verdict = NotEnforced
-		return o, ""
-	}
-	a = a.Seen(t.Who).expire(t.When)
-	if !a.enforced(p) {
-		return a.wave(o), ""
-	}
-	if o.Reason = a.obstacle(t, p); o.Reason != "" {
-		o.Verdict, o.lesson, o.alarm = NeedsFallback, a.lesson(t), a.issueID(t.When.Wall)
-		o.Account = a.raise(Alarm{Sighting: t.Sighting, ID: o.alarm, Reason: o.Reason})
-		o.Events = []Event{t.event(Refused, o.Reason)}
-		return o, ""
-	}
-	var paid charge
-	o.Account, paid = a.charged(t)
-	return o, paid
+// ID is the same for all the events of one login.
+func (l Login) ID() ID { return l.id }
+
+// Verdict is the login's result, once it has no question that decides anything.
+func (l Login) Verdict() Verdict { return l.verdict }
+
+// Typed is the right password, typed once.
+type Typed struct {
+	// Typing is nil without timings.
+	Typing scorer.Typing
+	// Corrected says that the timings were lost to corrections, so that typing
+	// the password again would help.
+	Corrected bool
+	// Bunched says that the keys arrived in bunches, as they do over a slow link.
+	Bunched bool
 }
 
-// bystander says why the account has nothing to do with a try, if it has not.
-func (a Account) bystander(t Try) Reason {
+// flaw says why the keys show no rhythm of a person's, if they do not.
+func (t Typed) flaw() Reason {
 	switch {
-	case !a.Exists() || a.Dormant(t.InGroup):
-		return NotEnrolled
-	case a.Claim(t.Who) == Unrelated:
-		return AnotherAccount
-	}
-	return ""
-}
-
-// wave lets in a user who is not enforced here.
-func (a Account) wave(o Outcome) Outcome {
-	o.Verdict = NotEnforced
-	if a.open.Rhythm != "" { // with the old password, a new uid is no stranger's
-		a = a.follow(o.try.Who)
-	}
-	switch a.f.State {
-	case Invited:
-		return a.invite(o)
-	case Learning:
-		return a.learnPassively(o)
-	}
-	return a.audit(o)
-}
-
-// barrier says why no typing could be scored now, as far as can be known
-// without the password.
-func (a Account) barrier(who Owner, p Policy) Reason {
-	switch {
-	case a.f.Locked:
-		return Locked
-	case a.Claim(who) == Moved:
-		return UIDChanged
-	case p.Fault != "":
-		return p.Fault
-	case a.apart != nil && !a.apart.scored:
-		return FleetUnreachable
-	case a.enforced(p) && a.spent(p):
-		return BudgetSpent
-	}
-	return ""
-}
-
-// obstacle says why a try cannot be scored, if it cannot.
-func (a Account) obstacle(t Try, p Policy) Reason {
-	barrier, unopened := a.barrier(t.Who, p), a.unopened()
-	switch {
-	case unopened != "" && (barrier == "" || barrier == BudgetSpent):
-		return unopened
-	case barrier != "":
-		return barrier
+	case t.Bunched:
+		return Bunched
 	case !t.Typing.Usable():
 		return NoTimings
+	case t.Typing.Mechanical():
+		return AutoTyped
 	}
-	return a.weakSignal(t, p)
+	return ""
 }
 
-// score judges a try that has been paid for.
-func (a Account) score(paid charge, t Try, p Policy) Outcome {
-	before := a.refunded(paid)
-	o := Outcome{Account: a, Reason: ByRhythm, Began: before.began(t), try: t, policy: p, alarm: string(paid), lesson: before.lesson(t)}
-	// Every login's refusals count against the try, so a new login is no help.
-	o.Judgement = a.judge(a.open.Model, t, a.typingsOf(before.f.Refusals), p)
-	switch {
-	case o.Judgement.Pass && !a.f.Locked:
-		o.Verdict = Pass
-		o = before.admit(o)
-		_, o.Account.f.Refusals = splitLogin(before.f.Refusals, t.Sighting)
-		return o
-	case a.spent(p):
-		o.Verdict, o.Account = NeedsFallback, a.offered()
-	default:
-		o.Verdict, o.lesson = Refuse, nil
-	}
-	o.Events = []Event{t.event(Refused, ByRhythm)}
-	return o
+// Begin is the first try of a login.
+type Begin struct {
+	Origin Origin
+	Typed  Typed
 }
 
-// admit is the end of every login that is known to be the owner's.
-func (a Account) admit(o Outcome) Outcome {
-	t := o.try
-	a, own, strange := a.answerAlarms(t)
-	o.Alarms, o.Events = strange, nil
-	for _, alarm := range own {
-		o.Events = append(o.Events, alarm.event(Explained, alarm.Reason))
-	}
-	switch {
-	case o.visit:
-	case o.Verdict == Recovered:
-		o.Events = append(o.Events, t.event(FellBack, o.Reason))
-	case slices.ContainsFunc(own, func(alarm Alarm) bool { return alarm.Reason == ByRhythm }):
-		o.Events = append(o.Events, t.event(Retried, ""))
-	default:
-		o.Events = append(o.Events, t.event(FirstTry, ""))
-	}
-	if !t.Expired || a.open.Rhythm != "" {
-		a = a.learn(o.lesson, t)
-	}
-	o.Account, o.lesson = a.noteSignal(t, o.Verdict), nil
-	return o.upkeep()
+func (b Begin) apply(s *step) error {
+	s.login = Login{id: s.event.ID, origin: b.Origin}
+	return s.try(b.Typed)
 }
 
-// Rehearsal is what a login would do with a typing.
-type Rehearsal struct {
-	Verdict Verdict
-	Reason  Reason
-	// Unopened says why the typed password has no model, if it has none.
-	Unopened Reason
-	// Judgement and Keys are set whenever there is a model and a typing, even if
-	// a login would not have scored it.
-	Judgement scorer.Judgement
-	Keys      []scorer.KeyDeviation
+// Retype is a later try of the same login.
+type Retype struct {
+	Login Login
+	Typed Typed
 }
 
-// Rehearse puts a try through a copy of the account. It is for root alone.
-func (a Account) Rehearse(t Try, p Policy) Rehearsal {
-	o, _ := Attempt(&Memory{a}, t, p) // memory can always be read
-	r := Rehearsal{Verdict: o.Verdict, Reason: o.Reason, Unopened: a.unopened(), Judgement: o.Judgement}
-	if r.Unopened == "" && t.Typing.Usable() {
-		if r.Keys = a.explain(t); r.Judgement == (scorer.Judgement{}) {
-			r.Judgement = a.judge(a.open.Model, t, nil, p)
-		}
+func (r Retype) apply(s *step) error {
+	if err := s.resume(r.Login, AskRetype); err != nil {
+		return err
 	}
-	return r
+	return s.try(r.Typed)
+}
+
+// Mistype is a retype of something else than the password. It costs no budget.
+type Mistype struct{ Login Login }
+
+func (m Mistype) apply(s *step) error {
+	if err := s.resume(m.Login, AskRetype); err != nil {
+		return err
+	}
+	if !s.askAgain(AskRetype, Cancelled, Mistyped) {
+		s.offerFallback(Mistyped)
+	}
+	return nil
+}
+
+// Decline is an empty answer. It leads from a retype to the fallback, and from
+// a code to the site's factor or to the end.
+type Decline struct{ Login Login }
+
+func (d Decline) apply(s *step) error {
+	if s.resume(d.Login, AskRetype) == nil {
+		s.offerFallback(s.login.reason)
+		return nil
+	}
+	if err := s.resume(d.Login, AskCode); err != nil {
+		return err
+	}
+	if s.login.origin.SiteFactor {
+		s.login.asked = AskFactor
+	} else {
+		s.decide(Cancelled, NoCode)
+	}
+	return nil
+}
+
+var errNotAsked = errors.New("the login has not asked for that")
+
+// resume takes up a login with the answer to its question.
+func (s *step) resume(l Login, answered Question) error {
+	if l.id == "" || l.asked != answered {
+		return errNotAsked
+	}
+	s.login = l
+	s.login.asked = NoQuestion
+	return nil
+}
+
+// sameEnrolment reports whether the account is still the one that the login saw.
+// Root may have enrolled the user anew while it waited at a prompt.
+func (s *step) sameEnrolment() bool {
+	return s.Exists() && s.login.account == s.facts.ID && s.login.enrolled.Equal(s.facts.Enrolled)
+}
+
+// remember notes in the login how the account stands.
+func (s *step) remember() {
+	s.login.account, s.login.enrolled = s.facts.ID, s.facts.Enrolled
+	s.login.phase, s.login.demand = s.facts.Phase, s.Demand()
+}
+
+func (s *step) decide(verdict Verdict, reason Reason) {
+	s.out.Verdict, s.out.Reason, s.login.verdict = verdict, reason, verdict
+	s.remember()
+}
+
+// askAgain repeats a question after a slip. It reports false if there have been too many.
+func (s *step) askAgain(question Question, verdict Verdict, reason Reason) bool {
+	if s.login.slips++; s.login.slips >= maxSlips {
+		return false
+	}
+	s.decide(verdict, reason)
+	s.login.asked = question
+	return true
+}
+
+func (s *step) offerFallback(reason Reason) {
+	s.decide(NeedsFallback, reason)
+	s.login.reason, s.login.asked = reason, AskCode
+	// Root's rescue code is for someone who has lost the site's factor too.
+	if s.login.origin.SiteFactor && !s.hasRescue(s.now()) {
+		s.login.asked = AskFactor
+	}
+}
+
+// Leave ends a login that got in, and was then kept waiting at a prompt. Root
+// may have locked or enforced the user meanwhile.
+type Leave struct{ Login Login }
+
+func (l Leave) apply(s *step) error {
+	s.login = l.Login
+	s.login.asked = NoQuestion
+	if s.Demand() > l.Login.demand && s.enforced(s.policy) {
+		s.decide(Cancelled, Overtaken)
+	}
+	return nil
 }

@@ -1,168 +1,203 @@
 package account
 
-// The rules for bringing a machine's account together with the fleet's. Whatever
-// counts against a stranger is kept from both. Whatever lets someone in is the
-// fleet's, less what the machine has used up.
+import "slices"
 
-import (
-	"cmp"
-	"slices"
-
-	"keyprint/account/recovery"
-)
-
-// maxRefusals bounds what all the machines of a fleet can bring back from an outage.
-const maxRefusals = 200
-
-// Fork is where a machine's copy parted from the fleet's account.
-type Fork struct {
-	// Base is the copy as it then stood.
-	Base Account `json:"base"`
-	// Unsure are tries that were on their way to the fleet, and may have arrived.
-	Unsure []TryID `json:"unsure,omitempty"`
+// Merge brings into a fleet's account what a machine knows of it: a profile with
+// which the machine joins, or its cache, which may show that the database has
+// been restored from a backup. Whatever either side has taken away stays so. It
+// changes nothing if Other is an earlier state of the same account, so a machine
+// may merge its cache into every account that it fetches.
+type Merge struct {
+	Other Account
+	// Joining says that Other has lived apart from the fleet.
+	Joining bool
+	// HasModels says that the caller has Other's sealed models.
+	HasModels bool
+	// MayRemove says that the caller can vouch for a removal that only Other knows
+	// of. Without it such an account is locked, and loses its fallback and places.
+	MayRemove bool
 }
 
-// Merged returns the fleet's account with what a machine has done to its copy
-// since the fork. Merging twice loses nothing, and may count guesses twice.
-func (a Account) Merged(fork Fork, ours Account, machine string) Account {
-	base, now := fork.Base.f, ours.f
-	// A code that the fleet had struck off or replaced is no proof of the owner,
-	// so the login that used it forgives nothing.
-	proven := now.App.Step == base.App.Step || now.App.Secret == a.f.App.Secret && a.f.App.Step < now.App.Step
-	for _, hash := range slices.Concat(usedCodes(base.Codes, now.Codes), usedCodes(base.Rescue.Code, now.Rescue.Code)) {
-		before := a
-		a = a.Struck(hash)
-		proven = proven && a.Checked(before)
-	}
-	forgiven, told := fork.Unsure, fork.Unsure
-	if proven {
-		forgiven = slices.Concat(forgiven, idsOf(base.Refusals))
-		told = slices.Concat(told, idsOf(base.Alarms))
-	}
-	if len(now.Alarms) == maxAlarms { // the others were pushed out, not told
-		told = nil
-	}
-	a.f.Refusals = apartFrom(a.f.Refusals, without(forgiven, among(now.Refusals)))
-	a.f.Alarms = apartFrom(a.f.Alarms, without(told, among(now.Alarms)))
+// removedLock is the same on every machine, so that one unlock lifts it for good.
+const removedLock ID = "removed"
 
-	// An alarm that has gained a wrong code since is news, even if the owner has heard of it.
-	now.Alarms = without(now.Alarms, func(alarm Alarm) bool {
-		return slices.ContainsFunc(base.Alarms, func(old Alarm) bool { return old.id() == alarm.id() && old.WrongCode == alarm.WrongCode })
-	})
-	now.Refusals = lacking(now.Refusals, base.Refusals)
-	now.Locked = now.Locked && !base.Locked
-	if now.Exposed.Equal(base.Exposed) {
-		now.Exposed = a.f.Exposed
+func (m Merge) apply(s *step) error {
+	ours, other := s.facts, m.Other.facts
+	switch {
+	case s.policy.Outage != NoOutage:
+		return ErrOutage
+	case other.Phase == NoAccount || ours.outlives(other):
+		return nil
 	}
-	if now.LastFallback.When.Wall.After(a.f.LastFallback.When.Wall) && proven {
-		a.f.LastFallback = now.LastFallback
+	s.stamp = max(s.stamp, other.Revision+1)
+	if m.Joining {
+		s.recordChange("join")
+	} else {
+		s.recordChange("repair")
 	}
-	if a.f.Audit.sameCount(base.Audit) { // else the history has the logins, and the tally is only a forecast
-		a.f.Audit = now.Audit
+	switch {
+	case !s.Exists() || other.outlives(ours) && m.MayRemove:
+		m.adopt(s)
+	case other.outlives(ours):
+		s.shutDown()
+	case m.Other.Exists():
+		return m.combine(s)
 	}
-	a.f.App = a.f.App.merged(base.App, now.App)
-	return a.withTriesOf(now, machine)
+	return nil
 }
 
-func among[T tried](tries []T) func(TryID) bool {
-	ids := idsOf(tries)
-	return func(id TryID) bool { return slices.Contains(ids, id) }
+// outlives reports whether f knows the other account to have been removed.
+func (f facts) outlives(other facts) bool {
+	if f.Phase == Removed {
+		return f.ID == other.ID || other.Born <= f.Revision && (other.Phase != Removed || other.Revision <= f.Revision)
+	}
+	return f.ID != other.ID && other.Born <= f.Supersedes
 }
 
-func usedCodes(before, after recovery.Codes) []string {
-	return without(before.Hashes, func(hash string) bool { return slices.Contains(after.Hashes, hash) })
+func (m Merge) adopt(s *step) {
+	supersedes := max(s.facts.Supersedes, m.Other.facts.Supersedes)
+	if s.facts.Phase == Removed {
+		supersedes = max(supersedes, s.facts.Revision)
+	}
+	s.facts, s.secrets, s.out.TookRhythms = m.Other.facts, Secrets{}, true
+	if s.facts.Supersedes = supersedes; !m.HasModels {
+		s.facts.Rhythms = nil
+	}
 }
 
-func (tally AuditTally) sameCount(other AuditTally) bool {
-	return tally.Tries == other.Tries && slices.Equal(tally.Fallbacks, other.Fallbacks)
+func (s *step) shutDown() {
+	if slices.Contains(s.facts.Locks, removedLock) || slices.Contains(s.facts.Lifted, removedLock) {
+		return
+	}
+	s.takeLock(removedLock)
+	s.voidPaper()
+	s.voidApp()
+	s.voidRescue()
+	s.forget(Nowhere)
 }
 
-// merged adds the codes and guesses that a copy has taken since it was base.
-func (app authenticator) merged(base, ours authenticator) authenticator {
-	if app.Secret == "" || app.Secret != ours.Secret {
-		return app
+// combine merges two accounts that both stand.
+func (m Merge) combine(s *step) error {
+	other := m.Other.facts
+	same := other.ID == s.facts.ID
+	// An account that has changed since the other's last change has seen all of its tries.
+	if m.Joining || !same || other.Revision > s.facts.Revision {
+		s.mergeTries(other)
 	}
-	app.Step = max(app.Step, ours.Step)
-	guessed := ours.Debt - base.debt(ours.Last.When)
-	if guessed <= 0 {
-		return app
+	for _, lock := range other.Locks {
+		s.takeLock(lock)
 	}
-	if ours.Last.When.Since(app.Last.When) > 0 {
-		app.Debt, app.Last, app.Run = app.debt(ours.Last.When), ours.Last, 0
-	}
-	app.Debt += guessed
-	return app
-}
+	s.mergePaper(other.Paper, same)
+	s.mergeApp(other.App, same)
+	s.mergeRescue(other.Rescue, same)
+	s.mergePlaces(other, same, m.Joining)
 
-// withTriesOf adds the refusals, the alarms and the lock of a machine's account.
-func (a Account) withTriesOf(ours facts, machine string) Account {
-	refusals, alarms := lacking(ours.Refusals, a.f.Refusals), lacking(ours.Alarms, a.f.Alarms)
-	for i := range refusals {
-		refusals[i].Machine = machine
-	}
-	for i := range alarms {
-		alarms[i].Machine = machine
-	}
-	a.f.Refusals = newest(inOrder(a.f.Refusals, refusals), maxRefusals)
-	a.f.Alarms = newest(inOrder(a.f.Alarms, alarms), maxAlarms)
-	for _, alarm := range ours.Alarms {
-		if alarm.WrongCode {
-			a = a.guessed(alarm.ID)
-		}
-	}
-	if ours.Exposed.After(a.f.Exposed) {
-		a.f.Exposed = ours.Exposed
-	}
-	a.f.Locked, a.f.Issued = a.f.Locked || ours.Locked, max(a.f.Issued, ours.Issued)
-	return a
-}
-
-func inOrder[T tried](some, more []T) []T {
-	if len(more) == 0 {
-		return some
-	}
-	all := slices.Concat(some, more)
-	slices.SortStableFunc(all, func(x, y T) int { return x.sighting().When.Wall.Compare(y.sighting().When.Wall) })
-	return all
-}
-
-// Arrival is a machine's account that shares no known past with the fleet's.
-type Arrival struct {
-	Account  Account
-	Machine  string
-	HasModel bool
-	// Returning says that it has been in a fleet, which may since have revoked its fallback.
-	Returning bool
-}
-
-// Joined returns the fleet's account, which may be zero, with a machine's. Two
-// models cannot be merged, so it also reports whether the machine's is the one
-// to keep: that of the stricter state, if it has one.
-func (a Account) Joined(arrival Arrival) (_ Account, ourModel bool) {
-	ours, machine := arrival.Account, arrival.Machine
-	if !a.Exists() {
-		a = ours
-		a.f.Refusals, a.f.Alarms = nil, nil
-		return a.withTriesOf(ours.f, machine), true
-	}
-	theirs := a.f
-	learning := func(f facts) bool { return f.State == Learning || f.State == Invited }
-	stricter := learning(theirs) && !learning(ours.f) || theirs.State == Audited && ours.f.State == Enforced
-	further := learning(theirs) && learning(ours.f) && ours.Rhythm().Typings > a.Rhythm().Typings
-	if ourModel = arrival.HasModel && (stricter || further); ourModel {
-		a.f.Rhythms, a.f.Signals, a.f.Enrolled, a.f.imported = ours.f.Rhythms, ours.f.Signals, ours.f.Enrolled, ours.f.imported
+	stricter := s.facts.Phase.mayBecome(other.Phase, byMerge) && (!same || other.PhaseSince > s.facts.PhaseSince)
+	better := same && other.Enrolled.After(s.facts.Enrolled) || len(s.facts.Rhythms) == 0 && m.Joining ||
+		m.Joining && !s.facts.Phase.Enrolled() && m.Other.Rhythm().Typings > s.Rhythm().Typings
+	if m.HasModels && len(other.Rhythms) > 0 && (stricter || better) {
+		s.facts.Rhythms, s.facts.Enrolled, s.facts.lastImport = other.Rhythms, other.Enrolled, other.lastImport
+		s.secrets, s.out.TookRhythms = Secrets{}, true
 	}
 	if stricter {
-		a.f.State = ours.f.State
-		a = a.settled()
+		return s.move(other.Phase, byMerge)
 	}
-	a.f.Codes = theirs.Codes.LessUsedIn(ours.f.Codes)
-	revoked := arrival.Returning || theirs.ID == ours.f.ID || theirs.Rescue.Length > 0
-	if !revoked || stricter && !a.hasFallback() && theirs.Rescue.Length == 0 {
-		a.f.Codes, a.f.App = a.f.Codes.Beside(ours.f.Codes), cmp.Or(theirs.App, ours.f.App)
+	return nil
+}
+
+func (s *step) mergeTries(other facts) {
+	for _, r := range other.Refusals {
+		s.charge(r)
 	}
-	if theirs.App.Secret != "" {
-		a.f.App = theirs.App.merged(theirs.App, ours.f.App)
+	for _, alarm := range other.Alarms {
+		s.raise(alarm)
 	}
-	return a.withTriesOf(ours.f, machine), ourModel
+	if other.Exposed.After(s.facts.Exposed) {
+		s.facts.Exposed = other.Exposed
+	}
+	if app := &s.facts.App; app.Issued == other.App.Issued {
+		app.Guesses = app.Guesses.orMore(other.App.Guesses, s.now())
+		app.NewPasswordGuesses = app.NewPasswordGuesses.orMore(other.App.NewPasswordGuesses, s.now())
+	}
+}
+
+func (d debt) orMore(other debt, now Moment) debt {
+	if other.owed(now) > d.owed(now) {
+		return other
+	}
+	return d
+}
+
+// mergePaper keeps, of a sheet that both have, the codes that neither has used.
+// A sheet that only a copy of the same account has is either newer than ours, or void.
+func (s *step) mergePaper(other paper, same bool) {
+	ours := s.facts.Paper
+	newest := ours.Voided
+	for _, sh := range ours.Sheets {
+		newest = max(newest, sh.Issued)
+	}
+	var added []sheet
+	for _, theirs := range other.Sheets {
+		i := slices.IndexFunc(ours.Sheets, func(sh sheet) bool { return sh.Salt == theirs.Salt })
+		if i >= 0 {
+			ours.Sheets = slices.Clone(ours.Sheets)
+			ours.Sheets[i].Codes = ours.Sheets[i].Common(theirs.Codes)
+		} else if !same || theirs.Issued > newest {
+			added = append(added, theirs)
+		}
+	}
+	if same {
+		ours.Voided = max(ours.Voided, other.Voided)
+	}
+	s.facts.Paper = ours.with(added...)
+}
+
+// mergeApp keeps the later of two copies' apps, and the fleet's of two accounts'.
+func (s *step) mergeApp(other authenticator, same bool) {
+	switch ours := &s.facts.App; {
+	case ours.Secret != "" && ours.Secret == other.Secret:
+		ours.Step = max(ours.Step, other.Step)
+	case other.Issued > ours.Issued && (same || ours.Secret == "" && other.Secret != ""):
+		*ours = other
+	}
+}
+
+// mergeRescue never brings a rescue code in, since a machine may not issue one.
+func (s *step) mergeRescue(other rescue, same bool) {
+	switch ours := &s.facts.Rescue; {
+	case !same || ours.Length == 0:
+	case other.Issued > ours.Issued:
+		*ours = rescue{Issued: other.Issued}
+	case other.Issued == ours.Issued:
+		ours.Code = ours.Code.Common(other.Code)
+	}
+}
+
+func (s *step) mergePlaces(other facts, same, joining bool) {
+	forgot := s.facts.Forgot
+	if same && other.Forgot > forgot {
+		s.facts.Forgot, s.facts.Grace = other.Forgot, grace{}
+		s.facts.Places = without(s.facts.Places, func(f familiarPlace) bool {
+			kept := slices.ContainsFunc(other.Places, func(theirs familiarPlace) bool { return theirs.Place == f.Place })
+			return f.Since <= other.Forgot && !kept
+		})
+	}
+	if !joining && other.Revision <= s.facts.Revision {
+		return
+	}
+	for _, f := range other.Places {
+		known := slices.ContainsFunc(s.facts.Places, func(ours familiarPlace) bool { return ours.Place == f.Place })
+		if f.Since > forgot && !known {
+			s.keepPlace(f)
+		}
+	}
+}
+
+// HeldBy returns a fleet's account as that of one machine's user. The fleet knows
+// its accounts by name alone.
+func (a Account) HeldBy(owner Owner) Account {
+	if a.facts.Phase != NoAccount {
+		a.facts.Owner, a.facts.Renamed = owner, Owner{}
+	}
+	return a
 }

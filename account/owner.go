@@ -3,6 +3,7 @@ package account
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,32 +47,32 @@ var ErrUnrelated = errors.New("the profile belongs to an earlier user")
 var ErrMoved = errors.New("the user's uid has changed")
 
 // Owner returns the user that the account was made for.
-func (a Account) Owner() Owner { return a.f.Owner }
+func (a Account) Owner() Owner { return a.facts.Owner }
 
 // Names returns the names that the owner has had, the latest first.
 func (a Account) Names() []string {
-	if renamed := a.f.Renamed.Name; renamed != "" && renamed != a.f.Owner.Name {
-		return []string{renamed, a.f.Owner.Name}
+	if renamed := a.facts.Renamed.Name; renamed != "" && renamed != a.facts.Owner.Name {
+		return []string{renamed, a.facts.Owner.Name}
 	}
-	return []string{a.f.Owner.Name}
+	return []string{a.facts.Owner.Name}
 }
 
 // Named reports whether the owner has had this name.
 func (a Account) Named(name string) bool {
-	return name != "" && (strings.EqualFold(a.f.Owner.Name, name) || strings.EqualFold(a.f.Renamed.Name, name))
+	return name != "" && slices.ContainsFunc(a.Names(), func(had string) bool { return strings.EqualFold(had, name) })
 }
 
 // Unchanged reports whether who is the owner in every respect, so that Claim
 // has no use for HomeBorn.
 func (a Account) Unchanged(who Owner) bool {
-	o := a.f.Owner
+	o := a.facts.Owner
 	return a.Exists() && o.UID == who.UID && o.Name == who.Name && o.Home == who.Home
 }
 
 // Claim says whose the account is. A typed password that opens it is the best
 // evidence; without one, Unrelated may be wrong, and Own never lets anyone off.
 func (a Account) Claim(who Owner) Claim {
-	samePassword, o, renamed := a.open.Rhythm != "", a.f.Owner, a.f.Renamed
+	samePassword, o, renamed := a.secrets.Rhythm != "", a.facts.Owner, a.facts.Renamed
 	switch {
 	case !a.Exists():
 		return Unrelated
@@ -93,32 +94,30 @@ func (o Owner) sharesHome(who Owner) bool {
 	return o.sameBirth(who) || o.Home == who.Home && (o.HomeBorn == 0 || who.HomeBorn == 0)
 }
 
-// claimedBy returns nil if root may treat the account as who's.
-func (a Account) claimedBy(who Owner) error {
+// ownedBy returns nil if root may treat the account as who's.
+func (a Account) ownedBy(who Owner) error {
 	switch claim := a.Claim(who); {
 	case !a.Exists():
 		return ErrNotEnrolled
 	case claim == Unrelated:
-		return fmt.Errorf("%w, %q with uid %d", ErrUnrelated, a.f.Owner.Name, a.f.Owner.UID)
+		return fmt.Errorf("%w, %q with uid %d", ErrUnrelated, a.facts.Owner.Name, a.facts.Owner.UID)
 	case claim == Moved:
-		return fmt.Errorf("%w from %d", ErrMoved, a.f.Owner.UID)
+		return fmt.Errorf("%w from %d", ErrMoved, a.facts.Owner.UID)
 	}
 	return nil
 }
 
-// Seen notes the present name and home of the owner. An alias of the uid does
-// not take the first name's place, so that both stay known.
-func (a Account) Seen(who Owner) Account {
-	if a.Claim(who) == Own && !a.Unchanged(who) {
-		a.f.Renamed = who
+// noteOwner notes the present name and home of the owner. An alias of the uid
+// does not take the first name's place, so that both stay known.
+func (s *step) noteOwner() {
+	if who := s.event.Who; s.Claim(who) == Own && !s.Unchanged(who) {
+		s.facts.Renamed = who
 	}
-	return a
 }
 
-// follow accepts the owner's new uid.
-func (a Account) follow(who Owner) Account {
-	if a.Claim(who) == Moved {
-		a.f.Owner, a.f.Renamed = who, Owner{}
+// followOwner accepts the owner's new uid.
+func (s *step) followOwner() {
+	if s.Claim(s.event.Who) == Moved {
+		s.facts.Owner, s.facts.Renamed = s.event.Who, Owner{}
 	}
-	return a
 }

@@ -9,12 +9,30 @@ const (
 	WrongCode Reason = "wrong-code"
 	// CodeUnchecked is for a code that could not be counted or struck off.
 	CodeUnchecked Reason = "code-unchecked"
+	// CodeUsed is for a right code of the app's that has been used already.
+	CodeUsed Reason = "code-used"
+	// PhoneClock is for a code of the app's that is some minutes early or late.
+	PhoneClock Reason = "phone-clock"
+	InGrace    Reason = "grace"
+	// Overdue is for a user who was required to enrol, and has let the time pass.
+	Overdue Reason = "enrolment-required"
+)
+
+// Why a login asked again, or ended without a verdict on the person.
+const (
+	Mistyped  Reason = "mistyped"
+	NoCode    Reason = "no-code"
+	Overtaken Reason = "overtaken"
 )
 
 // Why a try could not be scored.
 const (
 	Locked            Reason = "locked"
-	Upkeep            Reason = "upkeep" // keyprint me, which always needs the fallback
+	Upkeep            Reason = "upkeep" // a change through keyprint me that needs the fallback
+	NewPlace          Reason = "new-place"
+	AutoTyped         Reason = "auto-typed"
+	Bunched           Reason = "bunched-keys"
+	ModelAutoTyped    Reason = "model-auto-typed"
 	UIDChanged        Reason = "uid-changed"
 	BudgetSpent       Reason = "budget-spent"
 	NoTimings         Reason = "no-timings"
@@ -39,8 +57,8 @@ const (
 	InvitationExpired Reason = "invitation-expired"
 	WouldPass         Reason = "audit-would-pass"
 	WouldRefuse       Reason = "audit-would-refuse"
-	// ServiceAudited hides the score, which would coach a thief for other services.
-	ServiceAudited Reason = "service-audited"
+	// EnforcedElsewhere hides the score, which would coach a thief for other services or machines.
+	EnforcedElsewhere Reason = "service-audited"
 )
 
 // Meaning puts the reason why a try did not pass into words, for anyone.
@@ -60,6 +78,24 @@ func (r Reason) Meaning() string {
 		return "the fleet's database is out of reach"
 	case NoTimings:
 		return "no timings (pasted, piped or plain ssh)"
+	case NewPlace:
+		return "the place was not familiar"
+	case AutoTyped:
+		return "a program typed the password"
+	case Bunched:
+		return "the keys arrived in bunches, as over a slow link"
+	case ModelAutoTyped:
+		return "the model was made of a program's typing"
+	case WrongCode:
+		return "the code was wrong"
+	case CodeUsed:
+		return "the app's code had been used already"
+	case PhoneClock:
+		return "the clock of the authenticator's phone is off"
+	case Overdue:
+		return "the time to enrol has passed"
+	case Mistyped:
+		return "the password was mistyped when it was asked for again"
 	case NoReleases:
 		return "the terminal gave no key-release times"
 	case PasswordChanged, TooFewTypings:

@@ -1,150 +1,288 @@
 package account
 
-// Root's events. Each takes the user that root named, since the account that the
-// store found for them may be an earlier user's.
+// Root's events. Only [Lock], [Unlock] and [Rescue] work in an outage.
 
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"keyprint/account/recovery"
 	"keyprint/scorer"
 )
 
-// ErrNoFallback stops root from enforcing a user who could then be locked out.
-var ErrNoFallback = errors.New("the user has no recovery codes and no authenticator")
+var (
+	// ErrNoFallback stops root from enforcing a user who could then be locked out.
+	ErrNoFallback = errors.New("the user has no recovery codes and no authenticator")
+	// ErrStillEnrolling refuses a fallback to a user whose password alone still teaches the model.
+	ErrStillEnrolling = errors.New("the user has not finished enrolling, and sets up a fallback at the end of that")
+	// ErrUnknownPlace is for a place that is not one of the account's.
+	ErrUnknownPlace = errors.New("there is no such familiar place")
 
-// Enrolment is a user's typings, made at one sitting in root's presence.
-type Enrolment struct {
-	Who      Owner
-	Password []byte
-	Typings  []scorer.Typing
-	// State is Enforced or Audited.
-	State State
-	Held  recovery.Held
-	When  time.Time
-}
+	errNoSuchTerms = errors.New("an invitation must lead to being enforced or audited")
+)
 
-// Enrol replaces the model, the fallback and the budget, any of which may have
-// been a stranger's. A user who was locked stays so.
-func (a Account) Enrol(e Enrolment) (Account, error) {
-	next := newAccount(e.Who, e.State, e.When).Opened(Secrets{Password: e.Password})
-	if a.sameUser(e.Who) {
-		next.f.ID, next.f.Issued, next.f.imported = a.f.ID, a.f.Issued, a.f.imported
-		next.f.Locked = a.f.Locked
+// mayChange says why root cannot change the account as that of the event's user.
+func (s *step) mayChange() error {
+	if s.policy.Outage != NoOutage {
+		return ErrOutage
 	}
-	return next.trained(e.Typings, e.When).holding(e.Held).enter(e.State)
+	return s.ownedBy(s.event.Who)
 }
 
-// sameUser is stricter than Claim. It decides what a user inherits, where a
-// wrong guess would hand an earlier user's fallback on.
-func (a Account) sameUser(who Owner) bool { return a.Claim(who) == Own && a.Named(who.Name) }
-
-func (a Account) trained(typings []scorer.Typing, now time.Time) Account {
-	a.f.LearnedAt, a.f.Audit = now, AuditTally{}
-	return a.withModel(train(a.open.Password, typings, now), now)
+// takeOver makes the account the event's user's: their own, under a new uid if
+// need be, or else a new one in the place of an earlier user's.
+func (s *step) takeOver() error {
+	if s.policy.Outage != NoOutage {
+		return ErrOutage
+	}
+	if s.followOwner(); s.Claim(s.event.Who) == Unrelated {
+		s.create()
+	}
+	s.noteOwner()
+	return nil
 }
 
-// enter never enforces a user who lacks a model or a fallback.
-func (a Account) enter(state State) (Account, error) {
-	switch rhythm := a.Rhythm(); {
-	case state != Enforced && state != Audited:
-		return a, fmt.Errorf("root cannot put a user in the state %q", state)
-	case state == Enforced && !rhythm.ready():
-		return a, fmt.Errorf("enforcing needs %d typings, and the profile has %d: wait for more logins, or enrol the user",
+// setPhase never enforces a user who lacks a model or a fallback.
+func (s *step) setPhase(phase Phase) error {
+	switch rhythm := s.Rhythm(); {
+	case phase == Enforced && !rhythm.ready():
+		return fmt.Errorf("enforcing needs %d typings, and the profile has %d: wait for more logins, or enrol the user",
 			scorer.MinTypings, rhythm.Typings)
-	case state == Enforced && !a.hasFallback():
-		return a, ErrNoFallback
+	case phase == Enforced && !s.hasFallback():
+		return ErrNoFallback
 	}
-	a.f.State = state
-	return a.settled(), nil
+	return s.move(phase, byRoot)
 }
 
-// starting returns the account from which a user learns or is invited. It
-// reports false for a user who is past that.
-func (a Account) starting(who Owner, now time.Time) (Account, bool, error) {
-	switch a.Claim(who) {
-	case Moved:
-		return a, false, a.claimedBy(who)
-	case Unrelated:
-		return newAccount(who, Learning, now), true, nil
-	}
-	return a, a.f.State == Learning || a.f.State == Invited, nil
+// Enrol is a user's typings, made at one sitting in root's presence. It is
+// applied with their password. It replaces the model, the fallback, the places
+// and the budget, any of which may have been a stranger's. A lock stays.
+type Enrol struct {
+	Typings []scorer.Typing
+	// Phase is Enforced or Audited.
+	Phase Phase
+	Held  recovery.Held
+	// Places become familiar.
+	Places []Place
+	// Machine is empty outside a fleet.
+	Machine string
 }
 
-// Learn has a user's logins teach a model, whatever groups they are in. It
-// leaves an audited or enforced user as they are.
-func (a Account) Learn(who Owner, now time.Time) (Account, error) {
-	a, may, err := a.starting(who, now)
-	if may {
-		a.f.State, a.f.ByGroup, a.f.Invitation = Learning, false, invitation{}
+func (e Enrol) apply(s *step) error {
+	if err := s.takeOver(); err != nil {
+		return err
 	}
-	return a, err
+	if s.facts.Phase != NoAccount {
+		s.voidPaper()
+		s.voidApp()
+		s.forget(Nowhere)
+	}
+	s.facts.Owner, s.facts.Renamed = s.event.Who, Owner{}
+	s.facts.Rhythms, s.secrets = nil, Secrets{Password: s.secrets.Password}
+	s.facts.Refusals, s.facts.Alarms, s.facts.LastFallback = nil, nil, Sighting{}
+	s.login.origin.Machine = e.Machine
+	if err := s.train(e.Typings); err != nil {
+		return err
+	}
+	for _, place := range e.Places {
+		s.usePlace(place, s.leastSignal(), s.now())
+	}
+	s.hold(e.Held)
+	s.recordChange("enroll")
+	return s.setPhase(e.Phase)
 }
 
-// Invite has a user enrol at their next logins, and enter the state then. It
-// leaves an audited or enforced user as they are.
-func (a Account) Invite(who Owner, then State, within time.Duration, now Moment) (Account, error) {
-	a, may, err := a.starting(who, now.Wall)
-	if may && a.f.State == Invited && (!a.f.Invitation.holds(now) || a.f.Invitation.Misses > 0) {
-		a.f.Rhythms = nil // whoever began it may not have been the owner
-	}
-	if may {
-		a.f.State, a.f.ByGroup, a.f.Invitation = Invited, false, invitation{window: window{now, within}, Then: then}
-	}
-	return a, err
+// Start has a user learn or be invited. It leaves an audited or enforced user as they are.
+type Start struct {
+	Terms Terms
+	// ByGroup makes the terms hold only while a group covers the user. An
+	// enrolment that has begun then goes on as a login of theirs would find it.
+	ByGroup bool
 }
 
-// SetState audits or enforces a user. Held may be empty unless that fails with
-// ErrNoFallback.
-func (a Account) SetState(who Owner, state State, held recovery.Held) (Account, error) {
-	if err := a.claimedBy(who); err != nil {
-		return a, err
+func (st Start) apply(s *step) error {
+	if s.Claim(s.event.Who) == Moved {
+		return s.ownedBy(s.event.Who)
 	}
-	return a.holding(held).enter(state)
+	if err := s.takeOver(); err != nil || s.facts.Phase.Enrolled() {
+		return err
+	}
+	if st.Terms.Phase == Invited {
+		s.recordChange("invite")
+	} else {
+		s.recordChange("enroll-passive")
+	}
+	if st.ByGroup && s.Exists() {
+		return s.cover(Coverage{Terms: st.Terms})
+	}
+	return s.start(st.Terms, st.ByGroup)
+}
+
+// SetPhase audits or enforces a user. Held may be empty unless that fails with ErrNoFallback.
+type SetPhase struct {
+	Phase Phase
+	Held  recovery.Held
+}
+
+func (sp SetPhase) apply(s *step) error {
+	if err := s.mayChange(); err != nil {
+		return err
+	}
+	if s.hold(sp.Held); sp.Phase == Audited {
+		s.recordChange("audit")
+	} else {
+		s.recordChange("enforce")
+	}
+	return s.setPhase(sp.Phase)
 }
 
 // RenewFallback replaces a user's paper codes, their authenticator, or both.
-func (a Account) RenewFallback(who Owner, held recovery.Held) (Account, error) {
-	return a.renewed(held), a.claimedBy(who)
-}
+type RenewFallback struct{ Held recovery.Held }
 
-// Lock has every login need the fallback, in any state and under any audit.
-func (a Account) Lock(who Owner) (Account, error) {
-	a.f.Locked = true
-	if a.Claim(who) == Moved {
-		return a, nil
+func (r RenewFallback) apply(s *step) error {
+	if err := s.mayChange(); err != nil {
+		return err
 	}
-	return a, a.claimedBy(who)
+	if !s.facts.Phase.Enrolled() {
+		return ErrStillEnrolling
+	}
+	if s.renew(r.Held); r.Held.Codes().Left() > 0 {
+		s.recordChange("recovery")
+	} else {
+		s.recordChange("authenticator")
+	}
+	return nil
 }
 
-// Unlock lifts a lock, refills the budget and the authenticator's guesses, and
-// accepts a changed uid.
-func (a Account) Unlock(who Owner) (Account, error) {
-	a = a.follow(who)
-	a.f.Locked, a.f.Refusals = false, nil
-	a.f.App = authenticator{Secret: a.f.App.Secret, Step: a.f.App.Step}
-	return a, a.claimedBy(who)
+// Revoke voids a lost sheet or a stolen phone, and leaves the other as it is.
+type Revoke struct{ Codes, App bool }
+
+func (r Revoke) apply(s *step) error {
+	if err := s.mayChange(); err != nil {
+		return err
+	}
+	if r.Codes && s.facts.Paper.left() > 0 {
+		s.voidPaper()
+		s.recordChange("revoke-codes")
+	}
+	if r.App && s.facts.App.Secret != "" {
+		s.voidApp()
+		s.recordChange("revoke-authenticator")
+	}
+	return nil
+}
+
+// Forget forgets one of a user's places, or all of them for Nowhere.
+type Forget struct{ Place Place }
+
+func (f Forget) apply(s *step) error {
+	if err := s.mayChange(); err != nil {
+		return err
+	}
+	s.recordChange("forget")
+	return s.forgetNamed(f.Place)
+}
+
+func (s *step) forgetNamed(p Place) error {
+	named := func(f familiarPlace) bool { return strings.EqualFold(string(f.Place), string(p)) }
+	if p != Nowhere && !slices.ContainsFunc(s.facts.Places, named) {
+		return fmt.Errorf("%w: %q", ErrUnknownPlace, p)
+	}
+	s.forget(p)
+	return nil
+}
+
+// Clear marks a user's alarms as looked into. The owner still hears of them, and
+// the budget stays as it is.
+type Clear struct{}
+
+func (Clear) apply(s *step) error {
+	if err := s.mayChange(); err != nil {
+		return err
+	}
+	s.facts.Exposed = noTime
+	s.facts.Alarms = edited(s.facts.Alarms, func(alarm *Alarm) { alarm.Cleared = true })
+	s.recordChange("clear")
+	return nil
+}
+
+// Rename gives the account to a user who has a new name. The event's user is the
+// one under whom it is filed, whom NSS need no longer know.
+type Rename struct{ To Owner }
+
+func (r Rename) apply(s *step) error {
+	switch {
+	case s.policy.Outage != NoOutage:
+		return ErrOutage
+	case !s.Exists():
+		return ErrNotEnrolled
+	}
+	s.facts.Owner, s.facts.Renamed = r.To, Owner{}
+	s.recordChange("rename")
+	return nil
+}
+
+// Remove ends the account, whoever's it is.
+type Remove struct{}
+
+func (Remove) apply(s *step) error {
+	switch {
+	case s.policy.Outage != NoOutage:
+		return ErrOutage
+	case !s.Exists():
+		return ErrNotEnrolled
+	}
+	s.recordChange("remove")
+	return s.remove()
+}
+
+func (s *step) remove() error {
+	f := s.facts
+	s.facts, s.secrets = facts{ID: f.ID, Born: f.Born, Revision: f.Revision, Owner: f.Owner, Phase: f.Phase}, Secrets{}
+	return s.move(Removed, byRemoval)
 }
 
 // Rescue gives an owner who has lost her fallback one code that works for a
-// while. The login that uses it sets up a new fallback. What she had stops
-// working at once, since a stranger may find it.
-func (a Account) Rescue(who Owner, code recovery.Held, within time.Duration, now Moment) (Account, error) {
-	a = a.follow(who)
-	a.f.Codes, a.f.App = recovery.Codes{}, authenticator{}
-	a.f.Rescue = rescue{window{now, within}, recovery.Codes{}.With(code)}
-	return a, a.claimedBy(who)
+// while, and the login that uses it sets up a new fallback. What she had stops
+// working at once, since a stranger may find it. A machine that is cut off from
+// its fleet voids nothing, and takes the code only until the outage ends.
+type Rescue struct {
+	Code   recovery.Held
+	Within time.Duration
 }
 
-// Exportable returns the rhythm that an export of the user carries.
-func (a Account) Exportable(who Owner) (Rhythm, error) {
-	if err := a.claimedBy(who); err != nil && !errors.Is(err, ErrMoved) {
-		return Rhythm{}, err
+type rescueEntry struct {
+	Rescue rescue `json:"rescue"`
+}
+
+func (r Rescue) apply(s *step) error {
+	if err := s.mayHelp(); err != nil {
+		return err
 	}
-	if len(a.f.Rhythms) == 0 {
-		return Rhythm{}, errors.New("no typing has been learned yet")
+	issued := rescue{window{s.now(), r.Within}, s.stamp, r.Code.Codes()}
+	s.enter(Entry{Rescue: &rescueEntry{issued}, Local: s.policy.Outage == FleetOutage})
+	s.recordChange("rescue")
+	return nil
+}
+
+func (s *step) takeRescue(e rescueEntry, local bool) {
+	if e.Rescue.Issued <= s.facts.Rescue.Issued {
+		return
 	}
-	return a.Rhythm(), nil
+	if s.facts.Rescue = e.Rescue; !local && s.everHadFallback() {
+		s.voidPaper()
+		s.voidApp()
+	}
+}
+
+// mayHelp is mayChange for what root can do in an outage too. It accepts a changed uid.
+func (s *step) mayHelp() error {
+	if s.policy.Outage == TotalOutage {
+		return ErrOutage
+	}
+	s.followOwner()
+	return s.ownedBy(s.event.Who)
 }

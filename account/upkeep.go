@@ -1,5 +1,7 @@
 package account
 
+// What a login asks of someone who has got in. None of it decides the login.
+
 import (
 	"errors"
 
@@ -8,113 +10,116 @@ import (
 )
 
 // ErrOvertaken means that the account has changed since the login got in, so
-// that what it wanted then no longer holds.
+// that what it asked for then no longer holds.
 var ErrOvertaken = errors.New("the account was changed meanwhile")
 
-// upkeep says what an enforced account wants of an owner who has got in. Someone
-// who passed by the rhythm alone may be a lucky thief, and is given no fallback.
-func (o Outcome) upkeep() Outcome {
-	a, t, now, last := o.Account, o.try, o.try.When, o.Account.f.LastFallback
-	o.Wants = Nothing
+var errUnusable = errors.New("that cannot be learned or kept")
+
+// askForUpkeep asks for what an enrolled account lacks. Someone who passed by the
+// rhythm alone may be a lucky thief, and is given no fallback.
+func (s *step) askForUpkeep() {
+	origin, last := s.login.origin, s.facts.LastFallback
+	recovered, rescued := s.login.verdict == Recovered, s.rescued(s.now())
 	switch {
-	case a.frozen || t.Doubtful:
-	case o.Verdict == Recovered && !a.open.Model.Ready() && !o.try.Expired:
-		o.Wants, o.Goal = Typings, scorer.MinTypings
-	case o.Verdict == Recovered && a.f.Codes.Left() == 0:
-		o.Wants = Fallback
-	case a.rescued(now) && last.Service == t.Service && last.From == t.From && last.Machine == t.Machine:
+	case !s.mayLearn() || origin.Purpose != LogIn || !s.facts.Phase.Enrolled():
+	case recovered && !s.secrets.Model.Ready() && !origin.Expired:
+		s.login.asked = AskPractice
+	case recovered && s.facts.Paper.left() == 0 && (!origin.SiteFactor || rescued):
+		s.login.asked = AskNewFallback
+	case rescued && last.Service == origin.Service && last.Place == origin.Place && last.sameSeat(s.sighting()):
 		// The rescued login ran out of time, and she is back where she was.
-		o.Wants = Fallback
+		s.login.asked = AskNewFallback
 	}
-	return o
 }
 
-// followUp runs a step that an earlier outcome of the login asked for.
-func followUp(k Keeper, earlier Outcome, now Moment, step func(Account, Outcome) Outcome) (o Outcome, err error) {
-	err = k.Update(func(a Account) (Account, error) {
-		lockedSince := a.f.Locked && !earlier.Account.f.Locked
-		lapsed := a.f.State == Invited && !a.f.Invitation.holds(now)
-		if !earlier.stands(a) || a.f.State != earlier.Account.f.State || lockedSince || lapsed || a.frozen {
-			return a, ErrOvertaken
-		}
-		o, a.unproven = earlier, earlier.unproven
-		o.Alarms, o.Events, o.try.When = nil, nil, now
-		o = step(a, o)
-		return o.Account, nil
-	})
-	if err != nil {
-		earlier.Wants = Nothing
-		return earlier, err
+// resumeUpkeep is resume for a question that followed the verdict.
+func (s *step) resumeUpkeep(l Login, answered Question) error {
+	if err := s.resume(l, answered); err != nil {
+		return err
 	}
-	return o, nil
+	switch {
+	case s.policy.Outage != NoOutage:
+		return ErrOutage
+	case !s.sameEnrolment() || s.facts.Phase != l.phase || s.Demand() > l.demand || !s.mayLearn():
+		return ErrOvertaken
+	case s.facts.Phase == Invited && !s.mayEnrolHere():
+		return ErrOvertaken
+	}
+	return nil
 }
 
-// StillIn reports whether an outcome that let someone in holds after the prompts
-// that followed it. Root may have locked or enforced the user meanwhile.
-func StillIn(k Keeper, o Outcome) bool {
-	a, err := k.Read()
-	return err != nil || a.Demand() <= o.Account.Demand() || !a.enforced(o.policy)
+// Goal is how many typings the model is to have before a login stops asking for practice.
+func (a Account) Goal() int {
+	if a.facts.Phase == Invited {
+		return EnrolTypings
+	}
+	return scorer.MinTypings
 }
 
-var errUnwanted = errors.New("the account has not asked for that")
-
-// Teach learns one more typing, for an outcome that wants them.
-func Teach(k Keeper, earlier Outcome, typing scorer.Typing, now Moment) (Outcome, error) {
-	if earlier.Wants != Typings || !typing.Usable() {
-		return earlier, errUnwanted
-	}
-	return followUp(k, earlier, now, func(a Account, o Outcome) Outcome {
-		if o.try.Typing = typing; a.f.State == Invited {
-			return a.practise(o)
-		}
-		o.Account = a.learn([]scorer.Typing{typing}, o.try).noteSignal(o.try, o.Verdict)
-		return o.upkeep()
-	})
+// Practice is one more typing to learn from.
+type Practice struct {
+	Login  Login
+	Typing scorer.Typing
 }
 
-// Equip gives the owner a fallback that they hold, for an outcome that wants one.
-// That ends learning, and an invitation.
-func Equip(k Keeper, earlier Outcome, held recovery.Held, now Moment) (Outcome, error) {
-	if earlier.Wants != Fallback || held.Empty() {
-		return earlier, errUnwanted
+func (p Practice) apply(s *step) error {
+	if err := s.resumeUpkeep(p.Login, AskPractice); err != nil {
+		return err
 	}
-	return followUp(k, earlier, now, func(a Account, o Outcome) Outcome {
-		if a.rescued(now) { // what she had is lost, and a stranger may find it
-			a.f.Codes, a.f.App, a.f.Rescue = recovery.Codes{}, authenticator{}, rescue{}
-		}
-		o.Wants, o.Account = Nothing, a.holding(held).graduate(o.try)
-		return o
-	})
+	if (Typed{Typing: p.Typing}).flaw() != "" {
+		return errUnusable
+	}
+	if s.facts.Phase == Invited {
+		s.practise(p.Typing)
+		return nil
+	}
+	s.login.typings = []scorer.Typing{p.Typing}
+	s.learn(s.login.typings)
+	s.takeVisit(s.visit(), s.now())
+	s.askForUpkeep()
+	return nil
 }
 
-// holding adds paper codes to the account's, and takes an app in the place of any other.
-func (a Account) holding(held recovery.Held) Account {
-	a.f.Codes = a.f.Codes.With(held)
-	if secret, step := held.App(); secret != "" {
-		a.f.App = authenticator{Secret: secret, Step: step}
-	}
-	return a
+// Equip gives the owner a fallback that she holds. That ends an enrolment.
+type Equip struct {
+	Login Login
+	Held  recovery.Held
 }
 
-// renewed is holding, but new paper codes also end the old ones.
-func (a Account) renewed(held recovery.Held) Account {
-	if held.HasCodes() {
-		a.f.Codes = recovery.Codes{}
+func (e Equip) apply(s *step) error {
+	if err := s.resumeUpkeep(e.Login, AskNewFallback); err != nil {
+		return err
 	}
-	if !held.Empty() {
-		a.f.Rescue = rescue{}
+	if e.Held.Empty() {
+		return errUnusable
 	}
-	return a.holding(held)
+	s.hold(e.Held)
+	if s.facts.Phase.Enrolled() {
+		s.recordChange("new-fallback")
+		return nil
+	}
+	if !s.secrets.Model.Ready() {
+		return ErrOvertaken // the invitation has been started afresh
+	}
+	err := s.graduate()
+	s.remember()
+	s.recordChange("now-" + Reason(s.facts.Phase))
+	return err
 }
 
-// NewPassword follows a password change at the end of a login. If that login has
-// just passed the fallback, the outcome wants typings of the new password, which
-// the keeper has. The change may have failed, so the old rhythm stays for now.
-func NewPassword(k Keeper, t Try, p Policy) (Outcome, error) {
-	a, err := k.Read()
-	o := Outcome{Verdict: Recovered, Reason: PasswordChanged, Account: a, Began: t.When.Wall, try: t, policy: p, unproven: true}
-	if err == nil && a.Claim(t.Who) == Own && a.f.LastFallback.leadsTo(t.Sighting) && !a.frozen && !a.open.Model.Ready() {
-		o.Wants, o.Goal = Typings, scorer.MinTypings
+// NewPassword follows a change of password at the end of a login that got in,
+// and is applied with the new one. If that login has just passed the fallback,
+// it asks for practice. The change may yet fail, so the old rhythm stays for now.
+type NewPassword struct{ Origin Origin }
+
+func (n NewPassword) apply(s *step) error {
+	s.login = Login{id: s.event.ID, origin: n.Origin, unchecked: true}
+	last := s.facts.LastFallback
+	justRecovered := last.Service == n.Origin.Service && last.justBefore(s.sighting())
+	if justRecovered && s.Claim(s.event.Who) == Own && s.facts.Phase.Enrolled() && s.mayLearn() &&
+		!s.secrets.Model.Ready() {
+		s.login.origin.Place, s.login.verdict, s.login.asked = last.Place, Recovered, AskPractice
+		s.remember()
 	}
-	return o, err
+	return nil
 }

@@ -1,59 +1,119 @@
 package account
 
+// The changes that an owner makes to her own account. Each follows a login whose
+// purpose was to prove who she is.
+
 import (
+	"errors"
 	"fmt"
 
 	"keyprint/account/recovery"
 	"keyprint/scorer"
 )
 
-// Visit begins an owner's own upkeep, which needs the fallback whatever the
-// state. Nothing else has checked the password, so it must open the account.
-func Visit(k Keeper, t Try) (Outcome, error) {
-	a, err := k.Read()
+var (
+	errVisitorUnknown = errors.New("you are not enrolled: ask an administrator for an invitation")
+	errVisitorLocked  = errors.New("an administrator has locked your account")
+	errVisitorBare    = errors.New("a change needs your present fallback, and you have none: ask an administrator")
+	errLastCode       = errors.New(`that would use your last code: run "keyprint me --codes" first`)
+)
+
+// mayVisit says why the user can change nothing of their account, if they cannot.
+func (s *step) mayVisit() error {
 	switch {
-	case err != nil:
-		return Outcome{}, err
-	case a.open.Rhythm == "" || a.Claim(t.Who) != Own:
-		return Outcome{Verdict: Refuse, Reason: PasswordChanged}, nil
-	case a.f.Locked:
-		return Outcome{Verdict: Refuse, Reason: Locked}, nil
+	case s.Claim(s.event.Who) != Own || !s.facts.Phase.Enrolled():
+		return errVisitorUnknown
+	case s.Locked():
+		return errVisitorLocked
+	case s.policy.Outage != NoOutage:
+		return ErrOutage
 	}
-	t.Typing = nil // nothing is scored, and nothing learned
-	o := Outcome{Verdict: NeedsFallback, Reason: Upkeep, try: t, visit: true}
-	err = k.Update(func(a Account) (Account, error) {
-		if !a.Exists() {
-			return a, ErrOvertaken
-		}
-		o.alarm = a.issueID(t.When.Wall)
-		o.Account = a.raise(Alarm{Sighting: t.Sighting, ID: o.alarm, Reason: Upkeep})
-		return o.Account, nil
-	})
-	o.Events = []Event{t.event(Refused, Upkeep)}
-	return o, err
+	return nil
 }
 
-// Renew replaces the paper codes or the app of an owner whose Visit has passed.
-func Renew(k Keeper, earlier Outcome, held recovery.Held, now Moment) (Outcome, error) {
-	if !earlier.visit || earlier.Verdict != Recovered || held.Empty() {
-		return earlier, errUnwanted
-	}
-	return followUp(k, earlier, now, func(a Account, o Outcome) Outcome {
-		o.Account = a.renewed(held)
-		return o
-	})
+// CheckVisit changes nothing. It fails if a change that the owner is about to ask
+// for would, so that she is not asked for a code in vain.
+type CheckVisit struct {
+	Purpose Purpose
+	// RenewsFallback says that the change leaves her with a fallback in any case.
+	RenewsFallback bool
 }
 
-// Retrain replaces the model of an owner whose Visit has passed.
-func Retrain(k Keeper, earlier Outcome, typings []scorer.Typing, now Moment) (Outcome, error) {
-	if !earlier.visit || earlier.Verdict != Recovered {
-		return earlier, errUnwanted
+func (c CheckVisit) apply(s *step) error {
+	switch err := s.mayVisit(); {
+	case err != nil || c.Purpose != ProveFallback:
+		return err
+	case !s.hasFallback():
+		return errVisitorBare
+	case s.facts.Paper.left() == 1 && s.facts.App.Secret == "" && !c.RenewsFallback:
+		return errLastCode
 	}
-	if len(typings) < EnrolTypings {
-		return earlier, fmt.Errorf("a new enrolment needs %d typings", EnrolTypings)
+	return nil
+}
+
+// resumeVisit takes up a login that has given the proof which its purpose needs.
+func (s *step) resumeVisit(l Login, purpose Purpose) error {
+	if l.origin.Purpose != purpose || l.verdict != Pass && l.verdict != Recovered {
+		return errNotAsked
 	}
-	return followUp(k, earlier, now, func(a Account, o Outcome) Outcome {
-		o.Account = a.trained(typings, now.Wall)
-		return o
-	})
+	if err := errors.Join(s.resume(l, NoQuestion), s.mayVisit()); err != nil {
+		return err
+	}
+	if !s.sameEnrolment() {
+		return ErrOvertaken
+	}
+	return nil
+}
+
+// Renew replaces the owner's paper codes or her app.
+type Renew struct {
+	Login Login
+	Held  recovery.Held
+}
+
+func (r Renew) apply(s *step) error {
+	if err := s.resumeVisit(r.Login, ProveFallback); err != nil {
+		return err
+	}
+	if r.Held.Empty() {
+		return errUnusable
+	}
+	s.renew(r.Held)
+	if secret, _ := r.Held.App(); secret != "" {
+		s.recordChange("me-authenticator")
+	} else {
+		s.recordChange("me-codes")
+	}
+	return nil
+}
+
+// Retrain replaces the owner's model.
+type Retrain struct {
+	Login   Login
+	Typings []scorer.Typing
+}
+
+func (r Retrain) apply(s *step) error {
+	if err := s.resumeVisit(r.Login, ProveFallback); err != nil {
+		return err
+	}
+	if len(r.Typings) < EnrolTypings {
+		return fmt.Errorf("a new enrolment needs %d typings", EnrolTypings)
+	}
+	s.recordChange("me-enroll")
+	return s.train(r.Typings)
+}
+
+// ForgetOwn forgets one of the owner's places, or all of them for Nowhere.
+type ForgetOwn struct {
+	Login Login
+	Place Place
+}
+
+func (f ForgetOwn) apply(s *step) error {
+	if err := s.resumeVisit(f.Login, ProveSelf); err != nil {
+		return err
+	}
+	s.recordChange("me-forget")
+	return s.forgetNamed(f.Place)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"keyprint/account"
 	"keyprint/account/trusted"
@@ -28,6 +29,15 @@ const (
 	Audit   Mode = "audit"
 )
 
+// NewPlaces says what becomes of a typing at a place that is not familiar.
+type NewPlaces string
+
+// The choices.
+const (
+	AskFallback NewPlaces = "fallback"
+	Score       NewPlaces = "score"
+)
+
 // Config holds the machine's settings; config.toml describes each.
 type Config struct {
 	Mode            Mode
@@ -35,13 +45,17 @@ type Config struct {
 	Budget          int
 	RequireReleases []string
 	AuditServices   []string
+	NewPlaces       NewPlaces
+	LongestGrace    time.Duration
 
 	// unknown says that these are the defaults, where the admin may have wanted more.
 	unknown bool
 }
 
 // Default is the config of a machine without the file.
-func Default() Config { return Config{Mode: Enforce, Budget: scorer.DefaultBudget} }
+func Default() Config {
+	return Config{Mode: Enforce, Budget: scorer.DefaultBudget, NewPlaces: AskFallback, LongestGrace: time.Hour}
+}
 
 // Load reads the config at path. With an error it returns the defaults.
 func Load(path string) (Config, error) {
@@ -49,27 +63,41 @@ func Load(path string) (Config, error) {
 	return c, err
 }
 
-func load(path string) (c Config, text []byte, err error) {
+// source is the file that a config was read from. It is zero if there is none.
+type source struct {
+	text []byte
+	info fs.FileInfo
+}
+
+func load(path string) (c Config, from source, err error) {
 	file, err := trusted.Open(path, os.O_RDONLY)
 	if _, absent := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && absent != nil {
-		return Default(), nil, nil // but a dangling link is a config gone missing
+		return Default(), source{}, nil // but a dangling link is a config gone missing
 	}
 	if err != nil {
-		return Default(), nil, err
+		return Default(), source{}, err
 	}
 	defer file.Close()
-	if text, err = trusted.ReadAll(file, maxSize, nil); err != nil {
-		return Default(), nil, err
+	if from.info, err = file.Stat(); err == nil {
+		from.text, err = trusted.ReadAll(file, maxSize, nil)
 	}
-	if c, err = Parse(string(text)); err != nil {
-		return Default(), nil, fmt.Errorf("%s: %w", path, err)
+	if err != nil {
+		return Default(), source{}, err
 	}
-	return c, text, nil
+	if c, err = Parse(string(from.text)); err != nil {
+		return Default(), source{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, from, nil
 }
 
 // Companions are the other PAM services that a program uses, by its main one.
 // What is set for a service holds for its companions.
-var Companions = map[string][]string{"login": {"remote"}, "su": {"su-l"}, "sudo": {"sudo-i"}, "gdm-password": {"gdm-smartcard"}}
+var Companions = map[string][]string{
+	"login":        {"remote"},
+	"su":           {"su-l"},
+	"sudo":         {"sudo-i"},
+	"gdm-password": {"gdm-smartcard", "gdm-switchable-auth"},
+}
 
 // Services returns every PAM service that the config names.
 func (c Config) Services() []string { return slices.Concat(c.RequireReleases, c.AuditServices) }
@@ -84,11 +112,14 @@ func covers(services []string, service string) bool {
 
 // Policy is what the config asks of a login through a PAM service.
 func (c Config) Policy(service string) account.Policy {
-	p := account.Policy{Strictness: c.Strictness, Budget: c.Budget, RequireReleases: covers(c.RequireReleases, service)}
+	p := account.Policy{
+		Strictness: c.Strictness, Budget: c.Budget, RequireReleases: covers(c.RequireReleases, service),
+		ScoreNewPlaces: c.NewPlaces == Score, LongestGrace: c.LongestGrace,
+	}
 	if c.Mode == Audit {
-		p.Audit = account.AuditMachine
+		p.Audit = account.AuditEverywhere
 	} else if covers(c.AuditServices, service) {
-		p.Audit = account.AuditService
+		p.Audit = account.AuditHere
 	}
 	if c.unknown {
 		p.Fault = account.ConfigBroken

@@ -3,34 +3,61 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"syscall"
+
+	"keyprint/account/trusted"
 )
 
-// lastGood is a copy of the config as it last stood without a fault. There is
-// none while the defaults hold.
-const lastGood = "/var/lib/keyprint/config.toml"
+// files are the config, and what is published of it.
+type files struct {
+	config string
+	// lastGood is a copy of the config as it last stood without a fault. There is
+	// none while the defaults hold.
+	lastGood string
+	// audit holds one empty file while the machine audits, for pam/module/user.c.
+	// Its name describes the config's file, so any edit of that voids it at once.
+	audit string
+}
+
+var system = files{Path, "/var/lib/keyprint/config.toml", "/etc/keyprint/audit"}
 
 // Current returns the config that logins go by. While the file is broken, that
 // is the last good one, and the error says what to mend.
-func Current() (Config, error) { return current(Path, lastGood) }
+func Current() (Config, error) { return system.current() }
 
-func current(path, kept string) (Config, error) {
-	c, text, fault := load(path)
-	if fault != nil {
-		c, _, err := load(kept)
-		c.unknown = err != nil
-		return c, errors.Join(fault, err)
+// Publish notes a sound config as the last good one, and tells the module whether
+// it audits. What cannot be written is left out, which only makes logins stricter.
+func Publish() { system.publish() }
+
+func (f files) current() (Config, error) {
+	c, _, fault := load(f.config)
+	if fault == nil {
+		return c, nil
 	}
-	if old, _ := os.ReadFile(kept); !bytes.Equal(old, text) {
-		remember(kept, text)
-	}
-	return c, nil
+	c, _, err := load(f.lastGood)
+	c.unknown = err != nil
+	return c, errors.Join(fault, err)
 }
 
-// remember would rather leave no copy, and so the defaults, than a stale one.
-func remember(kept string, text []byte) {
-	draft := kept + ".new"
-	if len(text) == 0 || os.WriteFile(draft, text, 0o600) != nil || os.Rename(draft, kept) != nil {
-		_, _ = os.Remove(draft), os.Remove(kept)
+func (f files) publish() {
+	c, from, fault := load(f.config)
+	if fault != nil {
+		return
+	}
+	old, _ := os.ReadFile(f.lastGood)
+	if !bytes.Equal(old, from.text) && (len(from.text) == 0 || trusted.Replace(f.lastGood, from.text, 0o600) != nil) {
+		_ = os.Remove(f.lastGood) // the defaults are safer than a stale copy
+	}
+	if c.Mode != Audit {
+		_ = os.RemoveAll(f.audit)
+		return
+	}
+	stat := from.info.Sys().(*syscall.Stat_t)
+	marker := filepath.Join(f.audit, fmt.Sprintf("%d-%d-%d-%d", stat.Ino, stat.Size, stat.Ctim.Sec, stat.Ctim.Nsec))
+	if _, err := os.Lstat(marker); err != nil {
+		_, _, _ = os.RemoveAll(f.audit), os.Mkdir(f.audit, 0o700), os.WriteFile(marker, nil, 0o600)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/BurntSushi/toml"
 
@@ -15,26 +16,55 @@ import (
 type setting struct {
 	key, allowed string
 	// set decodes the key's value into c and reports whether it is allowed.
-	set func(c *Config, file *toml.MetaData, value toml.Primitive) bool
+	set func(c *Config, v value) bool
 }
 
+// value is a key's value, not yet decoded.
+type value struct {
+	file *toml.MetaData
+	raw  toml.Primitive
+}
+
+func decode[T any](v value, into *T) bool { return v.file.PrimitiveDecode(v.raw, into) == nil }
+
+func decodeWord[T ~string](v value, into *T, allowed ...T) bool {
+	decoded := decode(v, into)
+	*into = T(strings.ToLower(string(*into)))
+	return decoded && slices.Contains(allowed, *into)
+}
+
+// maxGrace bounds longest_grace.
+const maxGrace = 24 * time.Hour
+
 var settings = []setting{
-	{"mode", `"enforce" or "audit"`, func(c *Config, file *toml.MetaData, value toml.Primitive) bool {
-		err := file.PrimitiveDecode(value, &c.Mode)
-		c.Mode = Mode(strings.ToLower(string(c.Mode)))
-		return err == nil && (c.Mode == Enforce || c.Mode == Audit)
+	{"mode", `"enforce" or "audit"`, func(c *Config, v value) bool {
+		return decodeWord(v, &c.Mode, Enforce, Audit)
 	}},
-	{"strictness", "a number from -1 (lenient) to 1 (strict)", func(c *Config, file *toml.MetaData, value toml.Primitive) bool {
-		return file.PrimitiveDecode(value, &c.Strictness) == nil && c.Strictness >= -1 && c.Strictness <= 1
+	{"strictness", "a number from -1 (lenient) to 1 (strict)", func(c *Config, v value) bool {
+		return decode(v, &c.Strictness) && c.Strictness >= -1 && c.Strictness <= 1
 	}},
-	{"budget", fmt.Sprint("a whole number from 1 to ", account.MaxBudget), func(c *Config, file *toml.MetaData, value toml.Primitive) bool {
-		return file.PrimitiveDecode(value, &c.Budget) == nil && c.Budget >= 1 && c.Budget <= account.MaxBudget
+	{"budget", fmt.Sprint("a whole number from 1 to ", account.MaxBudget), func(c *Config, v value) bool {
+		return decode(v, &c.Budget) && c.Budget >= 1 && c.Budget <= account.MaxBudget
 	}},
-	{"require_releases", `a list of PAM services, such as ["login"]`, func(c *Config, file *toml.MetaData, value toml.Primitive) bool {
-		return file.PrimitiveDecode(value, &c.RequireReleases) == nil && serviceNames(c.RequireReleases)
+	{"require_releases", `a list of PAM services, such as ["login"]`, func(c *Config, v value) bool {
+		return decode(v, &c.RequireReleases) && serviceNames(c.RequireReleases)
 	}},
-	{"audit_services", `a list of PAM services, such as ["sshd"]`, func(c *Config, file *toml.MetaData, value toml.Primitive) bool {
-		return file.PrimitiveDecode(value, &c.AuditServices) == nil && serviceNames(c.AuditServices)
+	{"audit_services", `a list of PAM services, such as ["sshd"]`, func(c *Config, v value) bool {
+		return decode(v, &c.AuditServices) && serviceNames(c.AuditServices)
+	}},
+	{"new_places", `"fallback" or "score"`, func(c *Config, v value) bool {
+		return decodeWord(v, &c.NewPlaces, AskFallback, Score)
+	}},
+	{"longest_grace", `a time of up to "24h", such as "30m", or "0" for none`, func(c *Config, v value) bool {
+		var text string
+		if number := 1; decode(v, &number) && number == 0 {
+			text = "0"
+		} else if !decode(v, &text) {
+			return false
+		}
+		length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		c.LongestGrace = length
+		return err == nil && length >= 0 && length <= maxGrace
 	}},
 }
 
@@ -67,7 +97,7 @@ func Parse(text string) (Config, error) {
 			problem = fmt.Sprintf("unknown key %q; %s", key[0], hint(""))
 		case seen[i]:
 			problem = settings[i].key + " is set twice"
-		case !settings[i].set(&c, &file, values[key[0]]):
+		case !settings[i].set(&c, value{&file, values[key[0]]}):
 			problem = hint(key[0])
 		default:
 			seen[i] = true

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/pquerna/otp"
 	"github.com/pquerna/otp/hotp"
@@ -16,8 +15,9 @@ import (
 const (
 	period      = 30
 	secretBytes = 20
-	// skew is how many steps the phone's clock may be off.
-	skew = 1
+	// skew is how many steps the phone's clock may be off, and farSkew how many it
+	// can be off and still be recognised as the cause.
+	skew, farSkew = 1, 10
 )
 
 // App is a new secret for an authenticator app.
@@ -42,8 +42,8 @@ func (a App) URI(user, machine string) string {
 
 // TypedBack reports whether typed is the app's present code, which is then used.
 func (a App) TypedBack(typed string, now time.Time) (Held, bool) {
-	step, right := MatchApp(a.secret, typed, now)
-	if !right {
+	step, match := MatchApp(a.secret, typed, now)
+	if match != OnTime {
 		return Held{}, false
 	}
 	return Held{secret: a.secret, step: step}, true
@@ -52,29 +52,36 @@ func (a App) TypedBack(typed string, now time.Time) (Held, bool) {
 // ForRoot leaves it to root to hand the secret on.
 func (a App) ForRoot() Held { return Held{secret: a.secret} }
 
-// digits drops the gap that apps show in the middle of a code.
-func digits(typed string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.White_Space, unicode.Dash) {
-			return -1
-		}
-		return r
-	}, typed)
-}
-
 // FromApp reports whether typed has the form of an app's code.
 func FromApp(typed string) bool {
-	code := digits(typed)
+	code := canonical(typed)
 	return len(code) == otp.DigitsSix.Length() && strings.Trim(code, "0123456789") == ""
 }
 
-// MatchApp returns the latest time step around now whose code is typed.
-func MatchApp(secret, typed string, now time.Time) (step int64, right bool) {
-	present := now.Unix() / period
-	for s := max(0, present-skew); s <= present+skew; s++ {
-		if hotp.Validate(digits(typed), uint64(s), secret) {
-			step, right = s, true
+// Match says how a typed code stands to an app's.
+type Match int
+
+// The matches.
+const (
+	NoMatch Match = iota
+	// OffClock is a code that the app makes some minutes before or after now.
+	OffClock
+	OnTime
+)
+
+// MatchApp returns the time step near now whose code is typed. Of several it
+// returns the latest that is on time.
+func MatchApp(secret, typed string, now time.Time) (step int64, match Match) {
+	present, code := now.Unix()/period, canonical(typed)
+	for s := max(0, present-farSkew); s <= present+farSkew; s++ {
+		onTime := s >= present-skew && s <= present+skew
+		switch {
+		case !hotp.Validate(code, uint64(s), secret):
+		case onTime:
+			step, match = s, OnTime
+		case match == NoMatch:
+			step, match = s, OffClock
 		}
 	}
-	return step, right
+	return step, match
 }

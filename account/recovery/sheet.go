@@ -11,7 +11,8 @@ import (
 // Count is how many paper codes are issued at a time.
 const Count = 10
 
-const codeBytes = 10 // 80 bits: too many to guess, online or from a fast hash
+// A code has 80 bits, which are too many to guess, online or from a fast hash.
+const codeBytes, codeLength = 10, 16
 
 // Crockford's alphabet has no letters that could be taken for digits.
 var alphabet = base32.NewEncoding("0123456789ABCDEFGHJKMNPQRSTVWXYZ")
@@ -39,7 +40,7 @@ func (s Sheet) Codes() []string { return slices.Clone(s.codes) }
 
 // TypedBack reports whether typed is one of the codes, which stays unused.
 func (s Sheet) TypedBack(typed string) (Held, bool) {
-	if _, known := (Codes{}).With(Held{sheet: s}).Find(typed); !known {
+	if _, known := s.ForRoot().Codes().Find(typed); !known {
 		return Held{}, false
 	}
 	return Held{sheet: s}, true

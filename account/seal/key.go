@@ -35,9 +35,8 @@ type purpose struct {
 }
 
 var (
-	forCheck  = purpose{"keyprint 1 check", sizeField}
-	forTyping = purpose{"keyprint 1 typing", sizeField + 8*(scorer.MaxKeys+2)}
-	forModel  = purpose{"keyprint 1 model", 32 << 10}
+	forCheck = purpose{"keyprint 1 check", sizeField}
+	forModel = purpose{"keyprint 1 model", 32 << 10}
 )
 
 const sizeField = 4

@@ -2,7 +2,6 @@ package seal
 
 import (
 	"bytes"
-	"encoding"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,30 +14,28 @@ import (
 // MaxModel is the largest sealed model, in bytes.
 const MaxModel = 1 << 20
 
-// ErrDamaged marks data that is not what was written, and so is beyond mending.
-var ErrDamaged = errors.New("is damaged")
+var (
+	// ErrDamaged marks data that is not what was written, and so is beyond mending.
+	ErrDamaged = errors.New("is damaged")
+	// ErrNotCached marks a fleet's model that this machine does not have and cannot fetch.
+	ErrNotCached = errors.New("the model is not on this machine")
+)
 
-// Timings are an account's secrets, sealed.
+// Timings are an account's models, sealed.
 type Timings struct {
 	// Salt serves all of the account's passwords, so that one key finds its model.
-	Salt    []byte  `json:"salt"`
-	Models  []Model `json:"models,omitempty"`
-	Typings []Box   `json:"typings,omitempty"`
+	Salt   []byte  `json:"salt"`
+	Models []Model `json:"models,omitempty"`
 }
 
-// Box is the sealed typing of the refusal, or model of the rhythm, with this ID.
-type Box struct {
-	ID   string `json:"id"`
-	Data []byte `json:"data,omitempty"`
-}
-
-// Model is a sealed model.
+// Model is the sealed model of the rhythm with this ID.
 type Model struct {
-	Box
+	ID   account.ID `json:"id"`
+	Data []byte     `json:"data,omitempty"`
 	// Check opens under the model's key, and so tells a changed password from a
 	// damaged model.
 	Check []byte `json:"check"`
-	// Fault is why the store has no Data. Unless it is ErrDamaged, the model may
+	// Fault is why the home has no Data. Unless it is ErrDamaged, the model may
 	// be sound and only out of reach.
 	Fault error `json:"-"`
 }
@@ -50,21 +47,16 @@ func ModelSize(size int) bool {
 }
 
 // Model returns the model of a rhythm. It is zero if there is none.
-func (t Timings) Model(id string) Model {
+func (t Timings) Model(id account.ID) Model {
 	if i := slices.IndexFunc(t.Models, func(m Model) bool { return m.ID == id }); i >= 0 {
 		return t.Models[i]
 	}
 	return Model{}
 }
 
-// Open unseals what was sealed under key. The error goes with the secrets' Fault.
+// Open unseals the model that was sealed under key. The error goes with the secrets' Fault.
 func (t Timings) Open(key Key) (s account.Secrets, fault error) {
 	s.Password = key.password
-	for _, box := range t.Typings {
-		if refused := (account.RefusedTyping{ID: box.ID}); key.openValue(forTyping, box.Data, &refused.Typing) == nil {
-			s.Refused = append(s.Refused, refused)
-		}
-	}
 	for _, m := range t.Models {
 		if _, err := key.open(forCheck, m.Check); err != nil {
 			continue
@@ -75,48 +67,50 @@ func (t Timings) Open(key Key) (s account.Secrets, fault error) {
 			}
 		}
 	}
-	if errors.Is(fault, ErrDamaged) {
+	switch {
+	case errors.Is(fault, ErrDamaged):
 		s.Fault = account.ModelDamaged
-	} else if fault != nil {
+	case errors.Is(fault, ErrNotCached):
+		s.Fault = account.FleetUnreachable
+	case fault != nil:
 		s.Fault = account.ModelUnreadable
 	}
 	return s, fault
 }
 
-// Pruned returns the timings that the account still needs.
+// Pruned returns the models that the account still needs.
 func (t Timings) Pruned(a account.Account) Timings {
-	t.Models = slices.DeleteFunc(slices.Clone(t.Models), func(m Model) bool { return !a.Needs(m.ID) })
-	t.Typings = slices.DeleteFunc(slices.Clone(t.Typings), func(b Box) bool { return !a.Needs(b.ID) })
+	t.Models = slices.DeleteFunc(slices.Clone(t.Models), func(m Model) bool { return !a.HasRhythm(m.ID) })
 	return t
 }
 
-// With returns the timings of an account whose secrets were those opened, and
-// have perhaps changed. What has not changed keeps its seal, byte for byte.
-func (t Timings) With(a account.Account, opened account.Secrets, key Key) (Timings, error) {
+// With returns the models of an account whose secrets were those opened, and have
+// perhaps changed. What has not changed keeps its seal, byte for byte, and then
+// no key is asked for.
+func (t Timings) With(a account.Account, opened account.Secrets, keyFor func(salt []byte) Key) (Timings, error) {
 	t, now := t.Pruned(a), a.Secrets()
-	for _, refused := range now.Refused {
-		if !slices.ContainsFunc(t.Typings, func(b Box) bool { return b.ID == refused.ID }) {
-			plain, err := refused.Typing.MarshalBinary()
-			if err != nil {
-				return t, err
-			}
-			t.Typings = append(t.Typings, Box{refused.ID, key.seal(forTyping, plain)})
-		}
-	}
-	if now.Rhythm == "" || now.Fault != "" {
+	if !a.HasRhythm(now.Rhythm) || now.Fault != "" {
 		return t, nil
 	}
-	plain, changed, err := differs(now.Model, opened.Model)
-	if err != nil || !changed && now.Rhythm == opened.Rhythm {
+	plain, err := now.Model.MarshalBinary()
+	old, oldErr := opened.Model.MarshalBinary()
+	if err = errors.Join(err, oldErr); err != nil || now.Rhythm == opened.Rhythm && bytes.Equal(plain, old) {
 		return t, err
 	}
-	t.Models = append(slices.DeleteFunc(t.Models, func(m Model) bool { return m.ID == now.Rhythm }),
-		Model{Box: Box{now.Rhythm, key.seal(forModel, plain)}, Check: key.seal(forCheck, nil)})
+	key := keyFor(t.Salt)
+	others := slices.DeleteFunc(t.Models, func(m Model) bool { return m.ID == now.Rhythm })
+	t.Models = append(others, Model{ID: now.Rhythm, Data: key.seal(forModel, plain), Check: key.seal(forCheck, nil)})
 	return t, nil
 }
 
-func differs(now, before encoding.BinaryMarshaler) (encoded []byte, changed bool, err error) {
-	encoded, err = now.MarshalBinary()
-	old, oldErr := before.MarshalBinary()
-	return encoded, !bytes.Equal(encoded, old), errors.Join(err, oldErr)
+// KeyOf returns a function that derives a password's key, once for each salt in turn.
+func KeyOf(password []byte) func(salt []byte) Key {
+	var key Key
+	var madeFor []byte
+	return func(salt []byte) Key {
+		if madeFor == nil || !bytes.Equal(madeFor, salt) {
+			key, madeFor = DeriveKey(password, salt), salt
+		}
+		return key
+	}
 }

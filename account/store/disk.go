@@ -6,45 +6,63 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"keyprint/account"
+	"keyprint/account/clock"
 	"keyprint/account/seal"
 	"keyprint/account/trusted"
 )
 
-// Disk is a Store in a directory, with one entry for each enrolled uid.
+// Disk is the home of a machine that stands alone. It has a folder for each enrolled uid.
 type Disk struct {
 	Dir string
-	// Overflow takes the records that Dir cannot, until Dir can be written again.
-	// Only a listing may leave it empty.
-	Overflow string
-	// Roster names the enforced users. It is apart from Dir so that it still does
-	// when Dir is not mounted, and it finds a profile whose user has a new uid.
-	Roster string
+	// Run is in memory, and takes the journal when Dir cannot.
+	Run string
+	// Etc has the roster and the groups. It is apart from Dir, so that they still
+	// say who is guarded when Dir is not mounted.
+	Etc string
+	// LockWait is how long a write waits for another.
+	LockWait time.Duration
 	// Warn, if set, hears of faults that the store has worked around.
 	Warn func(error)
 }
 
 // System is the machine's own store.
-var System = Disk{Dir: "/var/lib/keyprint", Overflow: "/run/keyprint", Roster: "/etc/keyprint/enforced"}
+var System = Disk{Dir: "/var/lib/keyprint", Run: "/run/keyprint", Etc: "/etc/keyprint", LockWait: time.Second}
 
-// Entries are built and taken apart under these names, since one that exists
+// Folders are built and taken apart under these names, since one that exists
 // guards its user, whole or not.
 const (
 	draftPrefix = ".new-"
 	scrapPrefix = ".old-"
 )
 
-func entryName(id uint32) string { return strconv.FormatUint(uint64(id), 10) }
+// Journal is [Home]'s.
+func (d Disk) Journal() Journal {
+	return Journal{filepath.Join(d.Dir, "journal"), filepath.Join(d.Run, "journal")}
+}
 
-func (d Disk) entryPath(uid uint32) string { return filepath.Join(d.Dir, entryName(uid)) }
+// Now is [Home]'s.
+func (d Disk) Now() account.Moment { return clock.Now() }
 
-func (d Disk) hasEntry(uid uint32) bool {
-	_, err := os.Lstat(d.entryPath(uid))
+// Fleet is [Home]'s.
+func (d Disk) Fleet() Fleet { return Fleet{} }
+
+// Prepare makes the directories that a login may have to write to, and returns
+// them all. If one is needed and missing, the write that needs it says why.
+func (d Disk) Prepare() []string {
+	_, _, _ = os.Mkdir(d.Dir, 0o700), os.Mkdir(d.Run, 0o700), d.makeRoster()
+	return []string{d.Dir, d.Run, d.rosterDir()}
+}
+
+func (d Disk) folderPath(uid uint32) string { return filepath.Join(d.Dir, decimal(uid)) }
+
+func (d Disk) hasFolder(uid uint32) bool {
+	_, err := os.Lstat(d.folderPath(uid))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -56,13 +74,14 @@ func (d Disk) warn(err error) {
 
 // Read takes no lock, so a stranger who freezes a login holds no one up.
 func (d Disk) Read(who account.Owner) (p Profile, err error) {
+	torn := func(m seal.Model) bool { return errors.Is(m.Fault, seal.ErrDamaged) }
 	for range 3 { // a writer may pass through both copies of the record, or reuse a model's file
-		var e *entry
-		if e, err = d.find(who, false); err == nil {
-			p = e.profile()
-			e.close()
+		var f *folder
+		if f, err = d.find(who, false); err == nil {
+			p = f.profile()
+			f.close()
 		}
-		if !errors.Is(err, seal.ErrDamaged) && !p.torn() {
+		if !errors.Is(err, seal.ErrDamaged) && !slices.ContainsFunc(p.Timings.Models, torn) {
 			break
 		}
 	}
@@ -72,62 +91,54 @@ func (d Disk) Read(who account.Owner) (p Profile, err error) {
 	return p, err
 }
 
-func (p Profile) torn() bool {
-	for _, m := range p.Timings.Models {
-		if errors.Is(m.Fault, seal.ErrDamaged) {
-			return true
-		}
-	}
-	return false
-}
-
-// find opens the entry of a uid or, if that is not of this name, the one that the
-// roster has for the name.
-func (d Disk) find(who account.Owner, exclusive bool) (*entry, error) {
-	e, err := d.open(who.UID, exclusive)
+// find opens the folder of a uid or, if that is not of this name, the one that
+// the roster has for the name.
+func (d Disk) find(who account.Owner, locked bool) (*folder, error) {
+	f, err := d.open(who.UID, locked)
 	absent := errors.Is(err, account.ErrNotEnrolled)
-	if err != nil && !absent || err == nil && e.Account.Named(who.Name) {
-		return e, err
+	if err != nil && !absent || err == nil && f.Account.Named(who.Name) {
+		return f, err
 	}
-	uid, listed := d.rostered(who.Name)
-	if !listed || uid == who.UID && !absent {
-		return e, err
+	listed, found := d.lookUp(who.Name)
+	if !found || listed.uid == who.UID && !absent {
+		return f, err
 	}
-	if !absent {
-		e.close() // never hold two locks
-	}
-	named, err := d.open(uid, exclusive)
+	f.close() // never hold two locks
+	named, err := d.open(listed.uid, locked)
 	if err == nil && named.Account.Named(who.Name) {
 		return named, nil
-	} else if err == nil {
-		named.close()
-	} else if !errors.Is(err, account.ErrNotEnrolled) {
+	}
+	named.close()
+	switch {
+	case !listed.enforced:
+		return d.open(who.UID, locked)
+	case err != nil && !errors.Is(err, account.ErrNotEnrolled):
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w from %s", ErrLost, d.entryPath(uid))
+	return nil, fmt.Errorf("%w from %s", ErrLost, d.folderPath(listed.uid))
 }
 
-func (d Disk) open(uid uint32, exclusive bool) (*entry, error) {
+func (d Disk) open(uid uint32, locked bool) (*folder, error) {
 	for {
-		dir, err := d.openEntry(uid)
+		dir, err := d.openFolder(uid)
 		if err != nil {
 			return nil, err
 		}
-		e := &entry{disk: d, uid: uid, dir: dir}
-		if exclusive {
-			if err = lock(dir); err == nil && !e.inPlace() {
-				e.close() // it was removed, moved or replaced during the wait
+		f := &folder{disk: d, uid: uid, dir: dir}
+		if locked {
+			if err = f.lock(); err == nil && !f.inPlace() {
+				f.close() // it was removed, moved or replaced during the wait
 				continue
 			}
 		}
 		if err == nil {
-			err = e.load()
+			err = f.load()
 		}
 		if err != nil {
-			e.close()
+			f.close()
 			return nil, err
 		}
-		return e, nil
+		return f, nil
 	}
 }
 
@@ -142,145 +153,142 @@ func (d Disk) openDir() (*os.File, error) {
 	return dir, err
 }
 
-func (d Disk) openEntry(uid uint32) (*os.File, error) {
+func (d Disk) openFolder(uid uint32) (*os.File, error) {
 	top, err := d.openDir()
 	if err != nil {
 		return nil, err
 	}
 	defer top.Close()
-	return openEntryIn(top, uid)
+	return openFolderIn(top, uid)
 }
 
-func openEntryIn(top *os.File, uid uint32) (*os.File, error) {
-	dir, err := trusted.OpenIn(top, entryName(uid), unix.O_DIRECTORY)
+func openFolderIn(top *os.File, uid uint32) (*os.File, error) {
+	dir, err := trusted.OpenIn(top, decimal(uid), unix.O_DIRECTORY)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, account.ErrNotEnrolled
 	}
 	return dir, err
 }
 
-// Update holds the entry's lock through all the steps, so that tries made in
-// parallel take turns at one budget.
-func (d Disk) Update(who account.Owner, steps ...Step) error {
-	e, unreadable := d.find(who, true)
-	if errors.Is(unreadable, ErrBusy) || errors.Is(unreadable, ErrNewer) {
-		return unreadable
-	} else if errors.Is(unreadable, account.ErrNotEnrolled) {
-		unreadable = nil
+// Write holds the folder's lock only while it compares and writes.
+func (d Disk) Write(who account.Owner, was Profile, next *Profile) error {
+	if next == nil {
+		return d.writable(was)
 	}
-	defer func() { e.close() }()
-	for i, step := range steps {
-		p := Profile{Unreadable: unreadable}
-		if e != nil {
-			p = e.profile()
-		}
-		next, err := step(p)
-		switch {
-		case err != nil:
-			return err
-		case !next.Account.Exists():
-			continue
-		case e != nil && (e.uid == next.Account.Owner().UID || e.Account.ID() == next.Account.ID()):
-			if err := e.save(next); err != nil {
-				return err
-			}
-			continue
-		}
-		// An entry that was found by name alone stays its own user's.
-		inTheWay := e != nil || unreadable != nil
-		e.close()
-		if e, err = d.create(next, inTheWay); errors.Is(err, fs.ErrExist) && !inTheWay {
-			return d.Update(who, steps[i:]...) // another process made one first
-		} else if err != nil {
-			return err
-		}
-		unreadable = nil
+	if was.Unreadable != nil {
+		return d.create(*next, true)
+	}
+	f, err := d.find(who, true)
+	defer func() { f.close() }()
+	switch absent := errors.Is(err, account.ErrNotEnrolled); {
+	case absent && !was.Account.Exists():
+		return d.create(*next, false)
+	case absent || err == nil && (f.Account.ID() != was.Account.ID() || int64(f.version.serial) != was.Serial):
+		return ErrStale
+	case err != nil:
+		return err
+	case !next.Account.Exists():
+		return d.discard(f.uid, append(f.Account.Names(), who.Name))
+	case f.uid == next.Account.Owner().UID || f.Account.ID() == next.Account.ID():
+		return f.save(*next)
+	}
+	return d.create(*next, true) // a folder that was found by name alone stays its own user's
+}
+
+func (d Disk) writable(p Profile) error {
+	if err := unix.Access(filepath.Join(d.Dir, p.Key), unix.W_OK); err != nil && p.Account.Exists() {
+		return &fs.PathError{Op: "write to", Path: d.Dir, Err: err}
 	}
 	return nil
 }
 
-// create returns a new entry, locked.
-func (d Disk) create(p Profile, replace bool) (*entry, error) {
+// create makes a new folder, whole or not at all.
+func (d Disk) create(p Profile, replace bool) error {
 	if err := os.MkdirAll(d.Dir, 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	top, err := d.openDir()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer top.Close()
-	if err := unix.Flock(int(top.Fd()), unix.LOCK_SH); err != nil { // keeps Tidy off the draft
-		return nil, os.NewSyscallError("flock", err)
+	if err := unix.Flock(int(top.Fd()), unix.LOCK_SH); err != nil { // keeps Sweep off the draft
+		return os.NewSyscallError("flock", err)
 	}
 	draft, err := os.MkdirTemp(d.Dir, draftPrefix)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
-	e := &entry{disk: d, uid: p.Account.Owner().UID, draft: true}
-	if e.dir, err = trusted.Open(draft, unix.O_DIRECTORY); err != nil {
-		return nil, err
+	f := &folder{disk: d, uid: p.Account.Owner().UID, draft: true}
+	if f.dir, err = trusted.Open(draft, unix.O_DIRECTORY); err != nil {
+		return err
 	}
-	if err = errors.Join(lock(e.dir), reserveIn(e.dir, recordName)); err == nil {
-		err = errors.Join(e.save(p), e.dir.Sync())
+	defer f.close()
+	if err = errors.Join(f.lock(), reserveRecord(f.dir)); err == nil {
+		err = errors.Join(f.save(p), f.dir.Sync())
 	}
 	if err == nil {
-		err = d.place(draft, e.uid, replace)
+		err = d.place(draft, f.uid, replace)
 	}
 	if err = errors.Join(err, top.Sync()); err != nil {
-		e.close()
-		return nil, err
+		return err
 	}
-	e.draft = false
-	e.publish(account.Account{})
-	return e, nil
+	f.draft = false
+	f.publish(account.Account{})
+	return nil
 }
 
 // place renames a draft into place. What it replaces ends up under the draft's name.
 func (d Disk) place(draft string, uid uint32, replace bool) error {
-	if !replace || !d.hasEntry(uid) {
-		return os.Rename(draft, d.entryPath(uid)) // fails if there is an entry, since none is empty
+	path := d.folderPath(uid)
+	if replace && d.hasFolder(uid) {
+		if err := unix.Renameat2(unix.AT_FDCWD, draft, unix.AT_FDCWD, path, unix.RENAME_EXCHANGE); err != nil {
+			return fmt.Errorf(`replacing %s: %w; run "keyprint remove" first`, path, err)
+		}
+		return nil
 	}
-	if err := unix.Renameat2(unix.AT_FDCWD, draft, unix.AT_FDCWD, d.entryPath(uid), unix.RENAME_EXCHANGE); err != nil {
-		return fmt.Errorf(`replacing %s: %w; run "keyprint remove" first`, d.entryPath(uid), err)
+	err := os.Rename(draft, path) // fails if there is a folder, since none is empty
+	if errors.Is(err, fs.ErrExist) {
+		return ErrStale
 	}
-	return nil
+	return err
 }
 
-// Remove deletes the entry of who's uid, and takes who's name off the roster.
-func (d Disk) Remove(who account.Owner) error {
-	_, listed := d.rostered(who.Name)
-	if !d.hasEntry(who.UID) {
-		if !listed {
-			return account.ErrNotEnrolled
-		}
-		return d.unroster(who.Name)
-	}
+// Discard deletes the folder of who's uid, even if it cannot be read, and takes
+// who's name off the roster. It is for a profile that [account.Remove] cannot reach.
+func (d Disk) Discard(who account.Owner) error {
 	names := []string{who.Name}
-	if dir, err := d.openEntry(who.UID); err == nil {
-		e := &entry{disk: d, uid: who.UID, dir: dir}
-		defer e.close()
-		_ = lock(dir) // waits for a login, but not for ever
-		if e.load() == nil {
-			names = append(names, e.Account.Names()...)
-		}
+	if f, err := d.open(who.UID, true); err == nil {
+		defer f.close()
+		names = append(names, f.Account.Names()...)
 	}
+	if d.hasFolder(who.UID) {
+		return d.discard(who.UID, names)
+	}
+	if _, listed := d.lookUp(who.Name); !listed {
+		return account.ErrNotEnrolled
+	}
+	return d.unlist(who.Name)
+}
+
+func (d Disk) discard(uid uint32, names []string) error {
 	if err := unix.Access(d.Dir, unix.W_OK); err != nil {
 		return &fs.PathError{Op: "write to", Path: d.Dir, Err: err}
 	}
-	// A name without an entry would lock its user out, so the names go first.
+	// A name without a folder would lock its user out, so the names go first.
 	for _, name := range names {
-		if uid, listed := d.rostered(name); listed && uid == who.UID {
-			if err := d.unroster(name); err != nil {
+		if listed, found := d.lookUp(name); found && listed.uid == uid {
+			if err := d.unlist(name); err != nil {
 				return err
 			}
 		}
 	}
-	scrap := filepath.Join(d.Dir, fmt.Sprint(scrapPrefix, who.UID, "-", time.Now().UnixNano()))
-	if err := os.Rename(d.entryPath(who.UID), scrap); err != nil {
+	_ = trusted.SyncDir(d.rosterDir()) // there may be none
+	scrap := filepath.Join(d.Dir, fmt.Sprint(scrapPrefix, uid, "-", time.Now().UnixNano()))
+	if err := os.Rename(d.folderPath(uid), scrap); err != nil {
 		return err
 	}
-	// What is left in the overflow is harmless: it names an account that is gone.
-	d.warn(errors.Join(os.RemoveAll(scrap), os.RemoveAll(d.overflowPath(who.UID)), os.RemoveAll(d.overflowPath(who.UID)+struckSuffix)))
+	d.warn(errors.Join(trusted.SyncDir(d.Dir), os.RemoveAll(scrap)))
 	return nil
 }

@@ -12,28 +12,35 @@ import (
 	"keyprint/account/seal"
 )
 
-// Export is a sealed model on its way to another machine. Codes, budget and
-// state are each machine's own, and stay behind.
+// exportFormat is the version of an export, which has not changed with the store's.
+const exportFormat = 2
+
+// Export is a sealed model on its way to another machine, with the places where
+// it is scored. Codes, budget and state are each machine's own, and stay behind.
 type Export struct {
-	Format  int             `json:"keyprint_export"`
-	User    string          `json:"user"`
-	Salt    []byte          `json:"salt"`
-	Check   []byte          `json:"check"`
-	Summary account.Summary `json:"summary"`
-	Model   []byte          `json:"model"`
+	Format  int                     `json:"keyprint_export"`
+	User    string                  `json:"user"`
+	Salt    []byte                  `json:"salt"`
+	Check   []byte                  `json:"check"`
+	Summary account.Summary         `json:"summary"`
+	Model   []byte                  `json:"model"`
+	Places  []account.FamiliarPlace `json:"places,omitempty"`
 	// Digest catches damage in transit, which would otherwise show only when
 	// the user next logs in.
 	Digest string `json:"sha256"`
 }
 
 // Export returns a user's model, still sealed.
-func (p Profile) Export(who account.Owner) (Export, error) {
+func (p Profile) Export(who account.Owner, now account.Moment) (Export, error) {
 	rhythm, err := p.Account.Exportable(who)
 	if err != nil {
 		return Export{}, err
 	}
 	m := p.Timings.Model(rhythm.ID)
-	e := Export{Format: Format, User: who.Name, Salt: p.Timings.Salt, Check: m.Check, Summary: rhythm.Summary, Model: m.Data}
+	e := Export{
+		Format: exportFormat, User: who.Name, Salt: p.Timings.Salt, Check: m.Check, Summary: rhythm.Summary,
+		Model: m.Data, Places: p.Account.Places(now),
+	}
 	e.Digest = e.digest()
 	return e, m.Fault
 }
@@ -55,7 +62,7 @@ func ReadExport(in io.Reader) (Export, error) {
 		return e, errors.New("is larger than the limit of 1 MiB")
 	case json.Unmarshal(text, &e) != nil || e.Format < 1:
 		return e, errors.New(`is not the whole output of "keyprint export"`)
-	case e.Format > Format:
+	case e.Format > exportFormat:
 		return e, ErrNewer
 	case e.Digest != e.digest() || len(e.Salt) != seal.SaltSize || !seal.ModelSize(len(e.Model)):
 		return e, errors.New("is damaged: export it again")
@@ -63,12 +70,11 @@ func ReadExport(in io.Reader) (Export, error) {
 	return e, nil
 }
 
-// Import returns the profile once the account has taken e's model, or declined it.
-func (p Profile) Import(e Export, i account.Import) (Profile, error) {
-	i.From, i.Digest, i.Summary, i.Mend = e.User, e.Digest, e.Summary, p.ModelFault() != nil
-	a, err := p.Account.Import(i)
-	if id := a.Rhythm().ID; err == nil && id != p.Account.Rhythm().ID {
-		p.Timings = seal.Timings{Salt: e.Salt, Models: []seal.Model{{Box: seal.Box{ID: id, Data: e.Model}, Check: e.Check}}}
-	}
-	return Profile{Account: a, Timings: p.Timings}, err
+// Import fills in what an import takes from the export, and returns the sealed
+// model that its keeper must have as [Keeper.Brought].
+func (e Export) Import(i account.Import) (account.Import, seal.Timings) {
+	id := account.ID("import-" + e.digest()[:12])
+	i.From, i.Digest, i.Places = e.User, e.Digest, e.Places
+	i.Rhythm = account.Rhythm{ID: id, Summary: e.Summary}
+	return i, seal.Timings{Salt: e.Salt, Models: []seal.Model{{ID: id, Data: e.Model, Check: e.Check}}}
 }

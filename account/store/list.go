@@ -2,20 +2,21 @@ package store
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
 
 	"keyprint/account"
 )
 
-// Each visits every entry, and reads no model.
+// maxReaders bounds the threads, each of which takes address space.
+const maxReaders = 8
+
+// Each visits every account, in no order and from several goroutines at once. It reads no model.
 func (d Disk) Each(visit func(Listing)) error { return d.each(false, visit) }
 
-// Verify is Each, but reads every model too, and reports one that is not sound.
+// Verify is Each, but reads every present model too, and reports one that is not sound.
 func (d Disk) Verify(visit func(Listing)) error { return d.each(true, visit) }
 
 func (d Disk) each(models bool, visit func(Listing)) error {
@@ -26,9 +27,7 @@ func (d Disk) each(models bool, visit func(Listing)) error {
 		return err
 	}
 	defer top.Close()
-	if waiting, _ := namesIn(d.Overflow); len(waiting) == 0 {
-		d.Overflow = "" // so that no entry looks there
-	}
+	journal, unindexed := d.Journal().Index()
 	uids, err := numbersIn(d.Dir)
 	var readers sync.WaitGroup
 	for first, step := 0, min(runtime.GOMAXPROCS(0), maxReaders); first < step; first++ {
@@ -42,60 +41,32 @@ func (d Disk) each(models bool, visit func(Listing)) error {
 				if l.Fault != nil { // a login may have been writing it
 					l = d.look(top, uids[i], scratch)
 				}
-				if !errors.Is(l.Fault, account.ErrNotEnrolled) {
+				waiting, _ := journal.Waiting(decimal(uids[i])) // then a login has just taken it home
+				if l.Account = waiting.Over(l.Account, true); !errors.Is(l.Fault, account.ErrNotEnrolled) {
 					visit(l)
 				}
 			}
 		})
 	}
 	readers.Wait()
-	return err
+	return errors.Join(err, unindexed)
 }
 
-// maxReaders bounds the threads, each of which takes address space.
-const maxReaders = 8
-
-// look reads an entry, and its present model too if there is scratch space for that.
+// look reads a folder, and its present model too if there is scratch space for that.
 func (d Disk) look(top *os.File, uid uint32, scratch []byte) Listing {
 	l := Listing{Owner: account.Owner{UID: uid}}
-	e := &entry{disk: d, uid: uid}
-	if e.dir, l.Fault = openEntryIn(top, uid); l.Fault != nil {
+	f := &folder{disk: d, uid: uid}
+	if f.dir, l.Fault = openFolderIn(top, uid); l.Fault != nil {
 		return l
 	}
-	defer e.close()
-	if l.Fault = e.load(); l.Fault != nil {
+	defer f.close()
+	if l.Fault = f.load(); l.Fault != nil {
 		return l
 	}
-	l.Owner, l.Account = e.Account.Owner(), e.Account
-	if i := slices.IndexFunc(e.Models, func(m modelFile) bool { return m.ID == e.Account.Rhythm().ID }); i >= 0 && scratch != nil {
-		l.Fault = e.readModel(e.Models[i], scratch).Fault
+	l.Owner, l.Account = f.Account.Owner(), f.Account
+	present := func(m modelFile) bool { return m.ID == f.Account.Rhythm().ID }
+	if i := slices.IndexFunc(f.Models, present); i >= 0 && scratch != nil {
+		l.Fault = f.readModel(f.Models[i], scratch).Fault
 	}
 	return l
-}
-
-// ModelFault says why the present model cannot be had, if it cannot.
-func (p Profile) ModelFault() error { return p.Timings.Model(p.Account.Rhythm().ID).Fault }
-
-func numbersIn(path string) ([]uint32, error) {
-	names, err := namesIn(path)
-	var ids []uint32
-	for _, name := range names {
-		if id, err := strconv.ParseUint(name, 10, 32); err == nil && entryName(uint32(id)) == name {
-			ids = append(ids, uint32(id))
-		}
-	}
-	slices.Sort(ids)
-	return ids, err
-}
-
-// namesIn lists a directory, which need not exist.
-func namesIn(path string) ([]string, error) {
-	dir, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	return dir.Readdirnames(0)
 }

@@ -21,15 +21,17 @@ import (
 )
 
 // Format is the version of the files that this release writes.
-const Format = 2
+const Format = 3
 
 // record is a profile, but for its models, which have files of their own.
 type record struct {
 	Account account.Account `json:"-"`
 	Salt    []byte          `json:"salt"`
 	Models  []modelFile     `json:"models,omitempty"`
-	Typings []seal.Box      `json:"typings,omitempty"`
-	Serial  int64           `json:"fleet_serial,omitempty"`
+	// Spare is a model's file that is kept, so that learning needs no new space.
+	Spare string `json:"spare,omitempty"`
+	// FleetSerial is set in a record of format 2 that was a copy of a fleet's account.
+	FleetSerial int64 `json:"fleet_serial,omitempty"`
 }
 
 // The record's file has a fixed size and is rewritten in place, so that a try
@@ -46,15 +48,19 @@ const (
 // version is where a record stands in its history.
 type version struct {
 	serial uint64
-	copy   int64 // a copy that holds it for certain
+	// copy is one that holds it for certain.
+	copy   int64
+	format uint64
 }
+
+// turn is 0 for the copy that a save writes first, and 1 for the other.
+func (v version) turn() int64 { return v.copy ^ int64(v.serial%2) }
 
 // header precedes each copy: magic, format, serial, size, checksum.
 type header struct {
 	version
-	format uint64
-	size   int
-	sum    uint32
+	size int
+	sum  uint32
 }
 
 func checksum(serial uint64, body []byte) uint32 {
@@ -93,7 +99,7 @@ func readHeader(file io.ReaderAt, place int64) (header, error) {
 	if format < 1 || size > copySize-headerSize {
 		return header{}, seal.ErrDamaged
 	}
-	return header{version{serial, place}, format, int(size), uint32(sum)}, nil
+	return header{version{serial, place, format}, int(size), uint32(sum)}, nil
 }
 
 // readRecord returns the newest whole copy.
@@ -109,7 +115,7 @@ func readRecord(file io.ReaderAt) (record, version, error) {
 	}
 	// Of two equal copies, the one that a save writes first was synced.
 	slices.SortFunc(headers, func(a, b header) int {
-		return cmp.Or(cmp.Compare(b.serial, a.serial), cmp.Compare(a.copy^int64(a.serial%2), b.copy^int64(b.serial%2)))
+		return cmp.Or(cmp.Compare(b.serial, a.serial), cmp.Compare(a.turn(), b.turn()))
 	})
 	for _, h := range headers {
 		body := make([]byte, h.size)
@@ -124,11 +130,18 @@ func readRecord(file io.ReaderAt) (record, version, error) {
 }
 
 func decodeRecord(format uint64, body []byte) (r record, err error) {
-	if format == 1 {
-		return migrateFormat1(body)
-	}
 	first, second, _ := bytes.Cut(body, []byte("\n"))
-	err = errors.Join(r.Account.UnmarshalJSON(first), json.Unmarshal(second, &r))
+	switch format {
+	case 1:
+		return decodeFormat1(body)
+	case 2:
+		r.Account, err = account.FromFormat2(first)
+	default:
+		err = r.Account.UnmarshalJSON(first)
+	}
+	if err == nil {
+		err = json.Unmarshal(second, &r)
+	}
 	return r, err
 }
 
@@ -140,8 +153,10 @@ func (r record) encode() ([]byte, error) {
 }
 
 func (r record) valid() bool {
-	return r.Account.Exists() && len(r.Salt) == seal.SaltSize &&
-		!slices.ContainsFunc(r.Models, func(m modelFile) bool { return !slices.Contains(modelNames, m.Name) })
+	strange := func(name string) bool { return !slices.Contains(modelNames[:], name) }
+	return r.Account.Exists() && len(r.Salt) == seal.SaltSize && len(r.Models) <= account.MaxRhythms &&
+		(r.Spare == "" || !strange(r.Spare)) &&
+		!slices.ContainsFunc(r.Models, func(m modelFile) bool { return strange(m.Name) })
 }
 
 func readRecordIn(dir *os.File, name string) (record, version, error) {
@@ -161,21 +176,25 @@ func readRecordIn(dir *os.File, name string) (record, version, error) {
 }
 
 // next is the version after v: in the other copy, which its serial's parity names.
-func (v version) next(after uint64) version {
-	n := version{serial: max(v.serial, after) + 1, copy: 1 - v.copy}
-	if int64(n.serial%2) != n.copy {
+func (v version) next() version {
+	n := version{serial: v.serial + 1, copy: 1 - v.copy, format: Format}
+	if n.turn() != 0 {
 		n.serial++
 	}
 	return n
 }
 
-// writeRecordIn makes an encoded record durable as version v.
-func writeRecordIn(dir *os.File, name string, body []byte, v version) error {
+// writeRecord makes a record durable as version v.
+func writeRecord(dir *os.File, r record, v version) error {
+	body, err := r.encode()
+	if err != nil {
+		return err
+	}
 	data, err := encodeCopy(body, v.serial)
 	if err != nil {
 		return err
 	}
-	file, err := trusted.OpenIn(dir, name, os.O_WRONLY)
+	file, err := trusted.OpenIn(dir, recordName, os.O_WRONLY)
 	if err != nil {
 		return err
 	}
@@ -190,9 +209,9 @@ func writeRecordIn(dir *os.File, name string, body []byte, v version) error {
 	return nil
 }
 
-// reserveIn writes out a record's whole space, which a sparse file would not claim.
-func reserveIn(dir *os.File, name string) error {
-	file, err := trusted.OpenIn(dir, name, os.O_WRONLY|os.O_CREATE)
+// reserveRecord writes out a record's whole space, which a sparse file would not claim.
+func reserveRecord(dir *os.File) error {
+	file, err := trusted.OpenIn(dir, recordName, os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
 	}

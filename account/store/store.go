@@ -1,61 +1,67 @@
-// Package store keeps profiles: accounts, with their sealed timings. It holds no
-// rule of an account. docs/security.md describes the files.
+// Package store keeps profiles, which are accounts with their sealed models. It
+// holds no rule of an account.
+//
+// A [Home] is where profiles are kept: the [Disk], or a fleet's database. A
+// [Keeper] brings one user's account its events and stores what comes back, in
+// the home if it can, and otherwise in the [Journal]. docs/security.md describes
+// the files.
 package store
 
 import (
 	"errors"
-	"time"
 
 	"keyprint/account"
 	"keyprint/account/seal"
 )
 
-// Profile is what a store holds of one user. It is zero if they are not enrolled.
+// Profile is what a home holds of one user. It is zero if they are not enrolled.
 type Profile struct {
-	Account account.Account `json:"account"`
-	Timings seal.Timings    `json:"timings"`
-	// Serial is the fleet's for the profile that this is a copy of, or else 0.
-	Serial int64 `json:"serial,omitempty"`
-	// Unreadable is set, and nothing else, if there is a profile that cannot be
-	// read. A step that returns a whole profile for it replaces it.
-	Unreadable error `json:"-"`
+	Account account.Account
+	Timings seal.Timings
+	// Key is what the home files the profile under, and so does the journal.
+	Key string
+	// Serial changes with each write of the profile.
+	Serial int64
+	// Unreadable is set, and nothing else, for a profile that cannot be read and
+	// that root is about to replace.
+	Unreadable error
 }
 
-// Step is one change of a profile. A store may run it more than once.
-type Step func(Profile) (Profile, error)
+// ModelFault says why the present model cannot be had, if it cannot.
+func (p Profile) ModelFault() error { return p.Timings.Model(p.Account.Rhythm().ID).Fault }
 
-// Store is where profiles are kept.
-type Store interface {
-	// Read returns the profile that is filed under the user's uid or name. It is
-	// zero only if there is proven to be none.
+// Home is where profiles are kept. None of its methods holds anything once it has returned.
+type Home interface {
+	// Read returns the profile that is filed under the user's uid or name, as far as
+	// this machine knows it, even in an outage. It is zero only if there is proven to be none.
 	Read(who account.Owner) (Profile, error)
-	// Update gives each step the profile as it stands, and makes the result
-	// durable, whole or not at all, before it starts the next. It stops at the
-	// first error, which wraps account.ErrNoRoom if only a model did not fit.
-	Update(who account.Owner, steps ...Step) error
-	// Strike is account.Keeper's.
-	Strike(who account.Owner, hash string) error
-	// Remove deletes the user's profile, whatever state it is in.
-	Remove(who account.Owner) error
-	// Each visits every account, in no order, and from several goroutines at once.
-	Each(visit func(Listing)) error
+	// Write replaces was, which Read has returned, with next, and makes that durable.
+	// If next is nil it changes nothing, but fails as a change would have.
+	//
+	// After [ErrStale], Read returns something newer. Any other error is an outage,
+	// in which the write may or may not have been made.
+	Write(who account.Owner, was Profile, next *Profile) error
+	// Published returns what the markers say of a user, for when Read fails.
+	Published(who account.Owner) account.Demand
+	// Journal returns where changes wait during an outage.
+	Journal() Journal
+	// Append adds to the history. It need not be durable.
+	Append(records []account.Record) error
+	// Now returns the present by the home's clock, as far as this machine knows it.
+	Now() account.Moment
+	// Fleet is zero for a home that no other machine shares.
+	Fleet() Fleet
 }
 
-// History is where the events of logins are counted.
-type History interface {
-	// Append need not be durable.
-	Append(who account.Owner, events []account.Event) error
-	// Tallies returns a user's events since a time, in no order.
-	Tallies(who account.Owner, since time.Time) ([]Tally, error)
+// Fleet is what a login needs to know of the machines that share its home.
+type Fleet struct {
+	// Machine is this one's name.
+	Machine string
+	// EnforcedElsewhere is false only if every other machine is known to audit.
+	EnforcedElsewhere bool
 }
 
-// Tally counts like events. Old ones are counted together by the day.
-type Tally struct {
-	account.Event
-	Count int
-}
-
-// Listing is one entry of a store.
+// Listing is one of a home's profiles, without its models.
 type Listing struct {
 	// Owner is the account's, or as much as is known if it cannot be read.
 	Owner   account.Owner
@@ -66,7 +72,13 @@ type Listing struct {
 }
 
 var (
-	// ErrBusy means that a process has held a profile's lock for far too long.
+	// ErrStale means that the profile has changed since it was read.
+	ErrStale = errors.New("other logins keep changing the account")
+	// ErrNoRoom means that the home could take the account, but not with a new model.
+	ErrNoRoom = errors.New("the store cannot take a new model")
+	// ErrDenied is a fleet's answer to a change that this role may not make.
+	ErrDenied = errors.New("the fleet's database refuses the change")
+	// ErrBusy means that a process has held a profile's lock for too long.
 	ErrBusy = errors.New("another process is stuck holding the profile's lock")
 	// ErrLost is for an enforced user whose profile is not where it should be.
 	ErrLost = errors.New("the user is enforced, and their profile is missing")

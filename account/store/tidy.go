@@ -5,49 +5,27 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"keyprint/account"
 )
 
-// Merge takes back into the store whatever waits in the overflow, and returns
-// how many users' changes still wait. It costs one system call if none do.
-func (d Disk) Merge() (waiting int) {
-	names, _ := namesIn(d.Overflow) // then nothing can have been kept there
-	for _, name := range names {
-		if uid, err := strconv.ParseUint(strings.TrimSuffix(name, struckSuffix), 10, 32); err == nil && !d.mend(uint32(uid)) {
-			waiting++
+// Replay takes home whatever waits in the journal, as far as it can without waiting for a lock.
+func (d Disk) Replay() {
+	d.LockWait = 0
+	index, _ := d.Journal().Index() // a login that needs it says why it cannot be read
+	for key := range index {
+		if uid, ok := parseID(key); ok {
+			keeper := Keeper{Home: d, Who: account.Owner{UID: uid}}
+			_, _ = keeper.Apply(account.Replay{}) // what still waits is Check's to report
 		}
 	}
-	return waiting
 }
 
-// mend takes in what is pending for an entry, unless someone is using it, and reports
-// whether nothing of it is left in the overflow.
-func (d Disk) mend(uid uint32) bool {
-	dir, err := d.openEntry(uid)
-	if err != nil {
-		return errors.Is(err, account.ErrNotEnrolled)
-	}
-	e := &entry{disk: d, uid: uid, dir: dir}
-	defer e.close()
-	if unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !e.inPlace() || e.load() != nil {
-		return false
-	}
-	// A login that waits at a prompt during an upgrade has the last release's
-	// worker, which could not read a record that was saved now.
-	if !e.pending() {
-		e.publish(e.Account)
-		return true
-	}
-	return e.save(e.profile()) == nil && !e.pending()
-}
-
-// Sweep deletes what a killed command has left behind.
+// Sweep deletes what a killed process has left behind.
 func (d Disk) Sweep() error {
 	top, err := d.openDir()
 	if err != nil {
@@ -55,7 +33,7 @@ func (d Disk) Sweep() error {
 	}
 	defer top.Close()
 	if unix.Flock(int(top.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return nil // an entry is being made
+		return nil // a folder is being made
 	}
 	names, err := top.Readdirnames(0)
 	for _, name := range names {
@@ -66,38 +44,48 @@ func (d Disk) Sweep() error {
 	return err
 }
 
-// Tidy merges and sweeps, and gives every entry its marks and its
-// place on the roster, which those of format 1 lack.
-func (d Disk) Tidy() error {
-	if _, err := os.Stat(d.Dir); err != nil {
-		return nil // an empty roster must not be called complete
-	}
-	uids, err := numbersIn(d.Dir)
-	for _, uid := range uids {
-		d.mend(uid)
-	}
-	if err = errors.Join(err, d.Sweep()); err != nil {
-		return err
-	}
-	var incomplete atomic.Bool
-	err = d.Each(func(l Listing) {
-		if l.Fault != nil || d.Unlisted(l.Account) {
-			incomplete.Store(true)
+// sweepJournal deletes the entries of accounts that are gone, and those that a
+// process was killed while writing.
+func (d Disk) sweepJournal() {
+	const longestWrite = time.Hour
+	index, _ := d.Journal().Index()
+	for key, paths := range index {
+		uid, _ := parseID(key)
+		waiting, err := index.Waiting(key)
+		for _, path := range paths {
+			info, absent := os.Lstat(path)
+			abandoned := err == nil && waiting.Empty() && absent == nil && time.Since(info.ModTime()) > longestWrite
+			if abandoned || !d.hasFolder(uid) {
+				_ = os.Remove(path) // it harms nothing
+			}
 		}
-	})
-	if err != nil || incomplete.Load() {
-		return err
 	}
-	return errors.Join(d.makeRoster(), os.WriteFile(filepath.Join(d.Roster, rosterComplete), nil, 0o600))
 }
 
-// Unlisted reports an enforced user whom the roster lacks.
-func (d Disk) Unlisted(a account.Account) bool {
-	if a.Demand() == account.PasswordOnly {
-		return false
+// Tidy converts the files of earlier releases, replays the journal, sweeps, and
+// publishes every account again.
+func (d Disk) Tidy() error {
+	if !exists(d.Dir) {
+		return nil
 	}
-	_, err := os.Lstat(d.rosterPath(a.Names()[0]))
-	return err != nil
+	uids, err := numbersIn(d.Dir)
+	err = errors.Join(err, d.convertGroups())
+	for _, uid := range uids {
+		err = errors.Join(err, d.convertOverflow(uid))
+		f, unreadable := d.open(uid, true)
+		if unreadable != nil {
+			continue // status and doctor report it
+		}
+		if f.version.format < Format {
+			_ = f.save(f.profile()) // it can still be read, and is converted by its next write
+		}
+		f.publish(f.Account)
+		f.close()
+	}
+	if d.Replay(); len(uids) > 0 { // an empty store may only be unmounted
+		d.sweepJournal()
+	}
+	return errors.Join(err, removeIfThere(filepath.Join(d.rosterDir(), "complete")), d.Sweep())
 }
 
 // Check returns the faults of the store as a whole.
@@ -121,9 +109,10 @@ func (d Disk) Check() (faults []error) {
 	case space.Blocks > 0 && space.Bfree*uint64(space.Bsize) < roomForAProfile || space.Files > 0 && space.Ffree == 0:
 		faults = append(faults, fmt.Errorf("%s is full, so little is learned: make room in it", d.Dir))
 	}
-	if waiting := d.Merge(); waiting > 0 {
-		faults = append(faults, fmt.Errorf("used codes and refusals wait in %s, and a reboot would forget them: make %s writable",
-			d.Overflow, d.Dir))
+	d.Replay()
+	if inMemory, _ := namesIn(d.Journal()[1]); len(inMemory) > 0 {
+		faults = append(faults, fmt.Errorf(
+			"used codes and refusals wait in %s, and a reboot would forget them: make %s writable", d.Run, d.Dir))
 	}
 	return faults
 }

@@ -1,0 +1,102 @@
+package account
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keyprint/account/recovery"
+)
+
+// format2 has what an account of profile format 2 spelled differently. Every
+// other field has kept its name and its meaning.
+type format2 struct {
+	Locked bool           `json:"locked"`
+	Codes  recovery.Codes `json:"codes"`
+	App    struct {
+		Secret string        `json:"secret"`
+		Step   int64         `json:"step"`
+		Debt   time.Duration `json:"debt"`
+		Last   Sighting      `json:"last"`
+	} `json:"app"`
+}
+
+// FromFormat2 converts the account of a profile of format 2, or of a fleet of
+// schema 1. It has no places, and its refusals count as never scored. Converting
+// the same text twice gives the same account.
+func FromFormat2(text []byte) (Account, error) {
+	var f facts
+	var old format2
+	if err := json.Unmarshal(text, &f); err != nil {
+		return Account{}, err
+	}
+	if err := json.Unmarshal(text, &old); err != nil {
+		return Account{}, err
+	}
+	// Nothing says when each part was issued, so all are as old as the enrolment.
+	at := stamp(0).next(Moment{Wall: f.Enrolled})
+	f.Born, f.Revision, f.PhaseSince = at, at, at
+	if old.Locked {
+		f.Locks = []ID{"converted"}
+	}
+	f.Paper.Sheets = sheetsOf(old.Codes, at)
+	if old.App.Secret != "" {
+		guesses := debt{old.App.Debt, old.App.Last.When}
+		f.App = authenticator{Issued: at, Secret: old.App.Secret, Step: old.App.Step, Guesses: guesses}
+	}
+	if f.Rescue.Length > 0 {
+		f.Rescue.Issued = at
+	}
+	if f.Phase == Enforced && len(f.Paper.Sheets) == 0 {
+		f.Paper.Voided = at
+	}
+	for i := range f.Rhythms {
+		if f.Rhythms[i].Used = f.Enrolled; f.LearnedAt.After(f.Enrolled) {
+			f.Rhythms[i].Used = f.LearnedAt
+		}
+	}
+	for i := range f.Alarms {
+		if f.Alarms[i].ID == "" {
+			f.Alarms[i].ID = ID(fmt.Sprint("converted-", i))
+		}
+	}
+	if f.Refusals = appended(f.Refusals, maxRefusals); !f.valid() {
+		return Account{}, errNotAnAccount
+	}
+	return Account{facts: f}, nil
+}
+
+// sheetsOf parts codes by their salt. A hash with a salt of its own began "SALT+".
+func sheetsOf(codes recovery.Codes, issued stamp) (sheets []sheet) {
+	if codes.Salt != "" {
+		sheets = []sheet{{issued, recovery.Codes{Salt: codes.Salt}}}
+	}
+	for _, hash := range codes.Hashes {
+		salt := codes.Salt
+		if own, rest, found := strings.Cut(hash, "+"); found {
+			salt, hash = own, rest
+		}
+		i := slices.IndexFunc(sheets, func(sh sheet) bool { return sh.Salt == salt })
+		if i < 0 {
+			i, sheets = len(sheets), append(sheets, sheet{issued, recovery.Codes{Salt: salt}})
+		}
+		sheets[i].Hashes = append(sheets[i].Hashes, hash)
+	}
+	return sheets
+}
+
+// ReleasedEntry returns the entry for a converted account that was waiting
+// outside its home at the upgrade, and is newer than the one in it.
+func ReleasedEntry(id ID, when Moment, newer Account) Entry {
+	return Entry{ID: id, Account: newer.ID(), When: when, Released: &newer}
+}
+
+func (s *step) takeReleased(newer Account) {
+	if s.facts.Revision == newer.facts.Revision {
+		s.facts = newer.facts
+	} else {
+		_ = Merge{Other: newer, Joining: true}.combine(s) // it moves only to a phase that it has checked
+	}
+}
