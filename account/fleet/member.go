@@ -1,10 +1,13 @@
 package fleet
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"strings"
+
+	"keyprint/account/trusted"
 )
 
 // MemberPath is the file whose presence makes a machine one of a fleet. It holds
@@ -26,13 +29,15 @@ type Member struct {
 
 // Membership returns nil, and no error, on a machine that stands alone.
 func Membership() (*Member, error) {
-	var m Member
-	switch err := readJSON(MemberPath, &m); {
-	case errors.Is(err, fs.ErrNotExist):
+	file, err := trusted.Open(MemberPath, os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	case m.Machine == "" || m.URL == "" || m.UID == 0 || m.GID == 0:
+	}
+	defer file.Close()
+	var m Member
+	if json.NewDecoder(file).Decode(&m) != nil || m.Machine == "" || m.URL == "" || m.UID == 0 || m.GID == 0 {
 		return nil, errors.New(MemberPath + ` is incomplete: run "keyprint fleet join" again`)
 	}
 	return &m, nil
@@ -52,10 +57,8 @@ func (m Member) Address() string {
 	return m.URL + "?" + proof
 }
 
-// Save makes the machine a member.
-func (m Member) Save() error {
-	if err := os.MkdirAll("/etc/keyprint", 0o755); err != nil {
-		return err
-	}
-	return writeJSON(MemberPath, m)
-}
+// AgentName is the name of the agent's program, of its user and of its unit.
+const AgentName = "keyprint-fleet"
+
+// ErrUnreachable wraps every failure of the database but a refusal.
+var ErrUnreachable = errors.New("the fleet's database is out of reach")

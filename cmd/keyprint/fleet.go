@@ -12,10 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"keyprint/account/fleet"
 	"keyprint/account/fleet/postgres"
-	"keyprint/account/store"
-	"keyprint/admin"
 	"keyprint/admin/journal"
 )
 
@@ -34,22 +31,8 @@ from standard input, which keeps its password out of ps and sudo's log.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return usageError("name what to do, such as init, add or join") },
 	}
-	cmd.AddCommand(fleetInit(), fleetAdd(), fleetRevoke(), fleetJoin(), fleetLeave(), fleetSync(), fleetStatus())
+	cmd.AddCommand(fleetInit(), fleetAdd(), fleetRevoke())
 	root.AddCommand(cmd)
-}
-
-// fleetOrDisk returns the Admin of the fleet, if there is one to manage.
-func fleetOrDisk(disk store.Disk) (admin.Admin, error) {
-	member, err := fleet.Membership()
-	url := os.Getenv(adminURL)
-	switch {
-	case err != nil || member == nil && url == "":
-		return admin.OnDisk(disk), err
-	case url == "":
-		url = member.Address()
-	}
-	db, err := postgres.Open(url)
-	return admin.InFleet(db, disk, member), err
 }
 
 // givenURL reads a URL that is given as "-".

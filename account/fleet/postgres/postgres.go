@@ -3,10 +3,7 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,9 +12,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"keyprint/account/fleet"
+	"keyprint/account/store"
 )
 
 // DB is a fleet.Registry. It connects when it is first needed, and again if the
@@ -128,11 +125,7 @@ func (db *DB) call(work func(context.Context, *pgx.Conn) error) error {
 	case err == nil:
 		return nil
 	case state == denied || strings.HasPrefix(state, badData):
-		return fmt.Errorf("%w: %s", fleet.ErrDenied, failure.Message)
-	case state == lockTimeout:
-		return fleet.ErrContended
-	case state == tooManyClients:
-		return fleet.ErrCrowded
+		return fmt.Errorf("%w: %s", store.ErrDenied, failure.Message)
 	case state == noSchema:
 		return fmt.Errorf(`%w: it has no tables yet; run "keyprint fleet init"`, fleet.ErrUnreachable)
 	}
@@ -161,75 +154,4 @@ func (db *DB) Caller() (c Caller, err error) {
 		return nil
 	})
 	return c, err
-}
-
-// argument is a value and its PostgreSQL type.
-type argument struct {
-	oid   uint32
-	value any
-}
-
-// exchange is QueryRow in one round trip, and yet in PostgreSQL's binary form,
-// in which a model is half the size. It returns once the statement has committed.
-func exchange(ctx context.Context, conn *pgx.Conn, sql string, arguments []argument, into ...any) error {
-	var values [][]byte
-	var oids []uint32
-	for _, a := range arguments {
-		value, err := conn.TypeMap().Encode(a.oid, pgx.BinaryFormatCode, a.value, []byte{})
-		if err != nil {
-			return err
-		}
-		values, oids = append(values, value), append(oids, a.oid)
-	}
-	binary := []int16{pgx.BinaryFormatCode}
-	result := conn.PgConn().ExecParams(ctx, sql, values, oids, binary, binary).Read()
-	if result.Err != nil || len(result.Rows) != 1 {
-		return cmp.Or(result.Err, pgx.ErrNoRows)
-	}
-	return pgx.ScanRow(conn.TypeMap(), result.FieldDescriptions, result.Rows[0], into...)
-}
-
-// Fetch is fleet.Database's.
-func (db *DB) Fetch(name string, have int64) (row fleet.Row, err error) {
-	err = db.call(func(ctx context.Context, conn *pgx.Conn) error {
-		return exchange(ctx, conn, `SELECT serial, document::text, models FROM keyprint.fetch($1, $2)`,
-			[]argument{{pgtype.TextOID, name}, {pgtype.Int8OID, have}}, &row.Serial, (*[]byte)(&row.Document), &row.Models)
-	})
-	return row, err
-}
-
-// Put is fleet.Database's.
-func (db *DB) Put(name string, next fleet.Row) (now fleet.Row, written bool, err error) {
-	return db.put(name, next, new(rand.Text()))
-}
-
-// Rehearse is fleet.Connection's. A new session takes longer to compile and plan
-// a write than to make it.
-func (db *DB) Rehearse(name string, row fleet.Row) {
-	row.Models = nil
-	_, _, _ = db.put(name, row, nil) // the real one reports any fault
-}
-
-func (db *DB) put(name string, next fleet.Row, token *string) (now fleet.Row, written bool, err error) {
-	arguments := []argument{
-		{pgtype.TextOID, name}, {pgtype.Int8OID, next.Serial}, {pgtype.TextOID, token},
-		{pgtype.JSONBOID, next.Document}, {pgtype.ByteaArrayOID, next.Models},
-	}
-	err = db.call(func(ctx context.Context, conn *pgx.Conn) error {
-		return exchange(ctx, conn, `SELECT written, serial, document::text, models FROM keyprint.put($1, $2, $3, $4, $5)`,
-			arguments, &written, &now.Serial, (*[]byte)(&now.Document), &now.Models)
-	})
-	return now, written, err
-}
-
-// Append is fleet.Database's.
-func (db *DB) Append(records []fleet.Record) error {
-	text, err := json.Marshal(records)
-	if err != nil || len(records) == 0 {
-		return err
-	}
-	return db.call(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `SELECT keyprint.append($1::jsonb)`, string(text))
-		return err
-	})
 }

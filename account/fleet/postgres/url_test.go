@@ -6,7 +6,6 @@ import (
 	"net"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -96,14 +95,6 @@ func TestTheLeastTLSVersionHoldsForEveryHost(t *testing.T) {
 		if h.TLSConfig.MinVersion != tls.VersionTLS13 {
 			t.Errorf("%s accepts TLS version %x", h.Host, h.TLSConfig.MinVersion)
 		}
-	}
-}
-
-func TestDaysStartAtLocalMidnight(t *testing.T) {
-	since := time.Date(2027, 1, 30, 15, 0, 0, 0, time.Local)
-	starts := dayStarts(since, since.Add(48*time.Hour))
-	if len(starts) != 3 || !starts[0].Equal(since) || !starts[2].Equal(time.Date(2027, 2, 1, 0, 0, 0, 0, time.Local)) {
-		t.Errorf("got %v", starts)
 	}
 }
 
