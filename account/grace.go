@@ -57,7 +57,7 @@ func (g Grace) apply(s *step) error {
 		return ErrOvertaken
 	}
 	s.facts.Grace = grace{window{s.now(), g.Length}, s.login.origin.Place}
-	s.recordChange("me-grace")
+	s.recordChangeWith("me-grace", g.Length.String())
 	return nil
 }
 

@@ -22,6 +22,8 @@ type Record struct {
 	Place   Place  `json:"place,omitempty"`
 	// Address is the remote host, if there is one.
 	Address string `json:"address,omitempty"`
+	// Detail says more of a change: a new name, a place, a group or a length of time.
+	Detail string `json:"detail,omitempty"`
 	// By is the admin who made a change. Whoever stores the record fills it in.
 	By string `json:"by,omitempty"`
 }
@@ -61,6 +63,9 @@ const (
 	Changed Kind = "changed"
 )
 
+// Renamed is the reason of the change whose Detail is the user's new name.
+const Renamed Reason = "rename"
+
 func (s *step) recordAt(at Sighting, kind Kind, reason Reason) {
 	r := Record{
 		ID:   string(s.event.ID) + "-" + strconv.Itoa(len(s.out.Records)),
@@ -76,6 +81,11 @@ func (s *step) recordAt(at Sighting, kind Kind, reason Reason) {
 func (s *step) record(kind Kind, reason Reason) { s.recordAt(s.sighting(), kind, reason) }
 
 func (s *step) recordChange(name Reason) { s.record(Changed, name) }
+
+func (s *step) recordChangeWith(name Reason, detail string) {
+	s.recordChange(name)
+	s.out.Records[len(s.out.Records)-1].Detail = detail
+}
 
 func (s *step) recordTry(reason Reason) {
 	if s.byScript() {

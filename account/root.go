@@ -182,7 +182,7 @@ func (f Forget) apply(s *step) error {
 	if err := s.mayChange(); err != nil {
 		return err
 	}
-	s.recordChange("forget")
+	s.recordChangeWith("forget", string(f.Place))
 	return s.forgetNamed(f.Place)
 }
 
@@ -221,7 +221,7 @@ func (r Rename) apply(s *step) error {
 		return ErrNotEnrolled
 	}
 	s.facts.Owner, s.facts.Renamed = r.To, Owner{}
-	s.recordChange("rename")
+	s.recordChangeWith(Renamed, r.To.Name)
 	return nil
 }
 

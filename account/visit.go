@@ -114,6 +114,6 @@ func (f ForgetOwn) apply(s *step) error {
 	if err := s.resumeVisit(f.Login, ProveSelf); err != nil {
 		return err
 	}
-	s.recordChange("me-forget")
+	s.recordChangeWith("me-forget", string(f.Place))
 	return s.forgetNamed(f.Place)
 }

@@ -69,6 +69,8 @@ type Listing struct {
 	Fault   error
 	// Shared says that the account is a fleet's, and so is whoever's has its name.
 	Shared bool
+	// Orphan says that a shared account's user is gone from every machine that had them.
+	Orphan bool
 }
 
 var (
