@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"os"
@@ -36,8 +37,8 @@ type Link struct {
 	incoming chan []byte
 	gone     context.Context
 	beats    atomic.Int64 // how many more times to say "alive"
-	host     int          // 0 for the module of 0.1.0
-	called   bool         // a line waits for its result
+	host     int
+	called   bool // a line waits for its result
 }
 
 // Connect takes over the socket that the module passed as fd.
@@ -45,12 +46,13 @@ func Connect(fd int) (*Link, error) {
 	if err := syscall.SetNonblock(fd, true); err != nil {
 		return nil, err
 	}
+	host, err := strconv.Atoi(os.Args[len(os.Args)-1])
+	if err != nil {
+		return nil, errors.New("the host's process id is missing")
+	}
 	syscall.CloseOnExec(fd)
 	gone, hangUp := context.WithCancel(context.Background())
-	l := &Link{socket: os.NewFile(uintptr(fd), "module"), incoming: make(chan []byte, 1), gone: gone}
-	if len(os.Args) > 1 {
-		l.host, _ = strconv.Atoi(os.Args[1])
-	}
+	l := &Link{socket: os.NewFile(uintptr(fd), "module"), incoming: make(chan []byte, 1), gone: gone, host: host}
 	go l.listen(hangUp)
 	go l.beat()
 	return l, nil
@@ -79,9 +81,7 @@ func (l *Link) beat() {
 }
 
 // Host returns the host's process id, as /proc has it.
-func (l *Link) Host() int { return cmp.Or(l.host, os.Getppid()) }
-
-func (l *Link) oldModule() bool { return l.host == 0 }
+func (l *Link) Host() int { return l.host }
 
 // Context ends when the host has gone.
 func (l *Link) Context() context.Context { return l.gone }
@@ -130,26 +130,15 @@ func (l *Link) Return(r Result) {
 		return
 	}
 	l.called = false
-	if r == Abort && l.oldModule() {
-		r = Cancel
-	}
 	l.send("result", []byte(r))
 }
 
-// Entered says that the line on a lent terminal is complete. It reports whether
-// capture may now return before the terminal is given back.
-func (l *Link) Entered() bool {
-	if !l.oldModule() {
-		l.send("entered")
-	}
-	return !l.oldModule()
-}
+// Entered says that the line on a lent terminal is complete, so that capture may
+// return before the terminal is given back.
+func (l *Link) Entered() { l.send("entered") }
 
 // Translate returns a message of a gettext domain in the host's language.
 func (l *Link) Translate(domain, text string) string {
-	if l.oldModule() {
-		return text
-	}
 	translated, _ := l.request("translate", []byte(domain), []byte(text))
 	return cmp.Or(string(translated), text)
 }

@@ -1,7 +1,7 @@
 // Package pam is the worker's end of the wire to pam_keyprint.so, whose C is in
 // the module directory.
 //
-// A message is one packet of at most 8 KiB on a socket pair: fields that each
+// A message is one packet of at most 10 KiB on a socket pair: fields that each
 // end in NUL. The module opens with a Call. The worker then leads:
 //
 //	worker sends       the module                                replies
@@ -21,25 +21,21 @@
 // A reply is "ok" or "failed", and a text. Any other message, a result that the
 // line cannot have, or eight seconds of silence ends the worker.
 //
-// The worker's one argument is the host's process id. A host that was started
-// before an upgrade from 0.1.0 passes none, and knows neither entered, translate
-// nor the result abort.
+// The worker's one argument is the host's process id. A module of another release
+// sends a call of another shape, which ends the worker and so lets no one in.
 package pam
 
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
 const (
-	maxMessage = 8192
+	maxMessage = 10240
 	maxSecret  = 4096
-	callFields = 15
-	// The module of 0.1.0 sends the first ten of them, and the last.
-	oldCallFields = 11
 )
 
 var errMalformed = errors.New("malformed message from the module")
@@ -81,14 +77,21 @@ type Call struct {
 	User string
 	UID  uint32
 	Home string
-	// InGroup says that the user is in a group that enrols its members.
-	InGroup bool
+	// Groups are those of the user's that enrol them. GroupsUnsure says that a
+	// required group could not be looked up.
+	Groups       []uint32
+	GroupsUnsure bool
+	// CallerUID and Caller are the real user who started the host.
+	CallerUID uint32
+	Caller    string
+	// AtGate says that the host is the su by which the SSH gate checks a login.
+	AtGate bool
 
 	TTY, RHost, RUser, SSHConnection string
 	// Seat is $XDG_SEAT in PAM's environment, which only the host can set.
 	Seat string
 	// Request is $KEYPRINT_ME, if the host was started by the user themselves.
-	Request string
+	Request Request
 	// Expired says that /etc/shadow demands a new password. Capture is not told.
 	Expired bool
 	// Alarm is how long the host's alarm has left to run, or 0 if it has none.
@@ -107,25 +110,62 @@ func split(message []byte, count int) ([][]byte, error) {
 	return fields, nil
 }
 
+// The fields of a call, in the order in which module/call.c sends them.
+const (
+	fieldLine = iota
+	fieldService
+	fieldUser
+	fieldUID
+	fieldHome
+	fieldGroups
+	fieldCallerUID
+	fieldCaller
+	fieldAtGate
+	fieldTTY
+	fieldRHost
+	fieldRUser
+	fieldSSHConnection
+	fieldSeat
+	fieldRequest
+	fieldExpired
+	fieldAlarm
+	fieldAuthTok
+	callFields
+)
+
 func parseCall(message []byte) (Call, error) {
-	f, err := split(message, callFields)
-	if old, oldErr := split(message, oldCallFields); oldErr == nil {
-		f = slices.Insert(old, oldCallFields-1, make([][]byte, callFields-oldCallFields)...)
-	} else if err != nil {
+	fields, err := split(message, callFields)
+	if err != nil {
 		return Call{}, err
 	}
-	alarm, _ := time.ParseDuration(string(f[13]) + "ms") // anything else is no alarm
-	uid, err := strconv.ParseUint(string(f[3]), 10, 32)
-	if err != nil {
-		return Call{}, errMalformed
+	text := func(field int) string { return string(fields[field]) }
+	id := func(text string) uint32 {
+		number, bad := strconv.ParseUint(text, 10, 32)
+		if bad != nil {
+			err = errMalformed
+		}
+		return uint32(number)
 	}
-	return Call{
-		Line: Line(f[0]), Service: string(f[1]),
-		User: string(f[2]), UID: uint32(uid), Home: string(f[4]), InGroup: len(f[5]) > 0,
-		TTY: string(f[6]), RHost: string(f[7]), RUser: string(f[8]),
-		SSHConnection: string(f[9]), Seat: string(f[10]), Request: string(f[11]),
-		Expired: len(f[12]) > 0, Alarm: alarm, AuthTok: f[14],
-	}, nil
+	call := Call{
+		Line: Line(text(fieldLine)), Service: text(fieldService),
+		User: text(fieldUser), UID: id(text(fieldUID)), Home: text(fieldHome),
+		CallerUID: id(text(fieldCallerUID)), Caller: text(fieldCaller), AtGate: text(fieldAtGate) != "",
+		TTY: text(fieldTTY), RHost: text(fieldRHost), RUser: text(fieldRUser),
+		SSHConnection: text(fieldSSHConnection), Seat: text(fieldSeat), Request: Request(text(fieldRequest)),
+		Expired: text(fieldExpired) != "", AuthTok: fields[fieldAuthTok],
+	}
+	call.Alarm, _ = time.ParseDuration(text(fieldAlarm) + "ms") // anything else is no alarm
+	for group := range strings.FieldsSeq(text(fieldGroups)) {
+		if group == "?" {
+			call.GroupsUnsure = true
+		} else {
+			call.Groups = append(call.Groups, id(group))
+		}
+	}
+	if err != nil {
+		return Call{}, err
+	}
+	return call, nil
 }
 
 // ErrFailed means that the host could not do what was asked, as when a prompt

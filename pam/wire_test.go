@@ -13,14 +13,15 @@ import (
 
 func message(fields ...string) []byte { return []byte(strings.Join(fields, "\x00") + "\x00") }
 
-var call = message("verify", "sshd", "alice", "1000", "/home/alice", "27", "ssh", "192.0.2.1", "bob", "192.0.2.1 4000 192.0.2.2 22",
-	"seat0", "status", "expired", "1500", "secret")
+var call = message("verify", "sshd", "alice", "1000", "/home/alice", "? 27 50 ", "1001", "bob", "1", "ssh", "192.0.2.1",
+	"carol", "192.0.2.1 4000 192.0.2.2 22", "seat0", "status", "expired", "1500", "secret")
 
 func TestParseCall(t *testing.T) {
 	want := Call{
-		Line: Verify, Service: "sshd", User: "alice", UID: 1000, Home: "/home/alice", InGroup: true,
-		TTY: "ssh", RHost: "192.0.2.1", RUser: "bob", SSHConnection: "192.0.2.1 4000 192.0.2.2 22", AuthTok: []byte("secret"),
-		Seat: "seat0", Request: "status", Expired: true, Alarm: 1500 * time.Millisecond,
+		Line: Verify, Service: "sshd", User: "alice", UID: 1000, Home: "/home/alice",
+		Groups: []uint32{27, 50}, GroupsUnsure: true, CallerUID: 1001, Caller: "bob", AtGate: true,
+		TTY: "ssh", RHost: "192.0.2.1", RUser: "carol", SSHConnection: "192.0.2.1 4000 192.0.2.2 22",
+		Seat: "seat0", Request: "status", Expired: true, Alarm: 1500 * time.Millisecond, AuthTok: []byte("secret"),
 	}
 	if got, err := parseCall(call); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -33,10 +34,12 @@ func TestParseCall(t *testing.T) {
 	}
 }
 
-func TestParseCallOfTheOldModule(t *testing.T) {
-	got, err := parseCall(message("verify", "su", "alice", "1000", "/", "", "", "", "", "", "secret"))
-	if want := (Call{Line: Verify, Service: "su", User: "alice", UID: 1000, Home: "/", AuthTok: []byte("secret")}); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, %v", got, err)
+func TestACallOfAnEarlierReleaseIsRefused(t *testing.T) {
+	for _, fields := range []int{11, 15} {
+		old := append([]string{"verify", "su", "alice", "1000"}, make([]string, fields-4)...)
+		if got, err := parseCall(message(old...)); err == nil {
+			t.Errorf("%d fields were read as %+v", fields, got)
+		}
 	}
 }
 
@@ -45,7 +48,8 @@ func TestLimitsAreTheModules(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := fmt.Sprintf("#define MAX_MESSAGE %d\n#define MAX_SECRET %d\n", maxMessage, maxSecret); !strings.Contains(string(header), want) {
+	want := fmt.Sprintf("#define MAX_MESSAGE %d\n#define MAX_SECRET %d\n", maxMessage, maxSecret)
+	if !strings.Contains(string(header), want) {
 		t.Errorf("keyprint.h lacks\n%s", want)
 	}
 }
@@ -61,7 +65,7 @@ func FuzzParseCall(f *testing.F) {
 		}
 		head := message(string(c.Line), c.Service, c.User)
 		tail, fields := message("", string(c.AuthTok)), bytes.Count(data, []byte{0})
-		if fields != callFields && fields != oldCallFields || !bytes.HasPrefix(data, head) || !bytes.HasSuffix(data, tail) {
+		if fields != callFields || !bytes.HasPrefix(data, head) || !bytes.HasSuffix(data, tail) {
 			t.Errorf("%q was read as %+v", data, c)
 		}
 	})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -42,8 +43,12 @@ type Result struct {
 	ModelFault error
 }
 
-// NewID returns an ID for an event. It has 60 random bits.
-func NewID() account.ID { return account.ID(rand.Text()[:12]) }
+// NewID returns an ID for an event. It is 64 random bits, in hexadecimal.
+func NewID() account.ID {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return account.ID(hex.EncodeToString(random[:]))
+}
 
 // Apply applies an action, and whatever follows from it. The error is the
 // effects' Err, or else says why the account cannot be read.

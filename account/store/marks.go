@@ -79,8 +79,11 @@ func (d Disk) Published(who account.Owner) account.Demand {
 	switch {
 	case d.Journal().Tightened(decimal(who.UID)):
 		return account.FallbackAlways
-	case !exists(d.folderPath(who.UID)):
+	case exists(d.folderPath(who.UID)):
+	case listed.enforced || !exists(d.rosterDir()):
 		return account.UnlessAudited
+	default:
+		return account.IfRequired
 	}
 	for _, mark := range marks {
 		if exists(filepath.Join(d.folderPath(who.UID), mark.name)) &&

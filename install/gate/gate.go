@@ -23,12 +23,12 @@ import (
 	"keyprint/account/users"
 	"keyprint/install"
 	"keyprint/install/sshd"
+	"keyprint/pam"
 )
 
 const (
 	su = "/bin/su"
-	// tries is sshd's default too. su makes one try, and tries on one terminal
-	// are one login: a pass forgives the refusals before it.
+	// tries is sshd's default too. It is for mistyped passwords, since su asks only once.
 	tries = 6
 	// patience leaves time for a recovery code and the typings after a password change.
 	patience = 5 * time.Minute
@@ -85,7 +85,7 @@ func authenticate(name string) error {
 	for range tries {
 		cmd := exec.CommandContext(ctx, su, "-c", "true", "--", name)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-		cmd.Env = append([]string{"TERM=" + os.Getenv("TERM")}, quiet...)
+		cmd.Env = append([]string{"TERM=" + os.Getenv("TERM"), pam.GateVariable + "=1"}, quiet...)
 		err := cmd.Run()
 		switch {
 		case err == nil:

@@ -18,22 +18,13 @@ import (
 // or kill it. pam/module/keeper.c sets limits and scheduling, before the start.
 func Detach() error {
 	// Job signals reach the whole process group; the host acts on them.
-	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN, unix.SIGHUP, unix.SIGTERM, unix.SIGXFSZ)
-	unix.Umask(0o077)
+	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN, unix.SIGHUP, unix.SIGTERM)
+	signal.Ignore(unix.SIGXFSZ) // a write past the caller's limit then fails like any other
+	unix.Umask(0o022)           // every file is made with its own mode, and a fleet's agent must read the journal's
 	return errors.Join(
-		step("become root", becomeRoot()),
 		step("forbid core files", unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})),
 		step("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
 	)
-}
-
-// becomeRoot has work to do only under the module of 0.1.0, which has no keeper.
-func becomeRoot() error {
-	if unix.Getuid() == 0 {
-		return nil
-	}
-	_ = syscall.Setgroups(nil) // user namespaces may forbid it
-	return errors.Join(syscall.Setresgid(0, 0, 0), syscall.Setresuid(0, 0, 0))
 }
 
 // Close leaves the process no way to run a program, reach the network or gain

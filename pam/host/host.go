@@ -45,6 +45,10 @@ type Host struct {
 	// AbortAtTimeout and AbortAtEOF are for a host that would give up at the
 	// time limit or at Ctrl-D, but that asks again after a failed conversation.
 	AbortAtTimeout, AbortAtEOF bool
+	// Sudo says that the host is sudo or sudo-rs, under whichever service sudoers names.
+	Sudo bool
+	// Ansible says that the prompt is that tool's, which answers no other.
+	Ansible bool
 }
 
 const (
@@ -63,6 +67,7 @@ func Inspect(pid int, items Items) Host {
 	switch name := filepath.Base(program); {
 	case strings.HasPrefix(name, "sudo"): // This covers sudoedit and sudo-rs too.
 		h = sudo(host, program, items)
+		h.Sudo = true
 	case name == "doas":
 		h = doas(items)
 	case name == "su-rs" || strings.HasSuffix(program, "/cargo/bin/su"):

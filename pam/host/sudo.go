@@ -16,10 +16,16 @@ type sudoCall struct {
 	scope   scope
 }
 
+// ansiblePrompt begins the prompt that Ansible gives sudo, and then waits for.
+const ansiblePrompt = "[sudo via ansible, "
+
 // sudo asks on /dev/tty, unless an option says otherwise.
 func sudo(host process, program string, items Items) Host {
 	c := sudoCall{items: items, env: host.environment()}
 	c.options, c.scope.command = parseSudo(host.words("cmdline")[1:], c.env)
+	if strings.HasPrefix(c.options['p'], ansiblePrompt) {
+		return Host{Ansible: true}
+	}
 	var terminal string
 	switch {
 	case c.options.has('A'), c.options.has('n'):

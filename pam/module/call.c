@@ -49,16 +49,34 @@ static long long ms_until_alarm(void)
 bool send_call(pam_handle_t *pamh, const struct worker *w, const char *line, const struct user *user)
 {
 	bool deciding = strcmp(line, "capture") != 0 && strcmp(line, "probe") != 0;
-	char uid[16], alarm[24];
+	uid_t caller = getuid(); /* su, sudo, doas and passwd all keep it until they have authenticated */
+	const struct passwd *other = caller == 0 || caller == user->pw->pw_uid ? NULL : pam_modutil_getpwuid(pamh, caller);
+	char uid[16], caller_uid[16], groups[sizeof(user->groups) + 2], alarm[24];
 	const char *fields[] = {
-		line, item(pamh, PAM_SERVICE), user->pw->pw_name, uid, user->pw->pw_dir, user->group,
-		item(pamh, PAM_TTY), item(pamh, PAM_RHOST), item(pamh, PAM_RUSER), pam_getenv(pamh, "SSH_CONNECTION"),
-		pam_getenv(pamh, "XDG_SEAT"), own_request(user), deciding && has_expired(pamh, user) ? "expired" : "", alarm,
+		line,
+		item(pamh, PAM_SERVICE),
+		user->pw->pw_name,
+		uid,
+		user->pw->pw_dir,
+		groups,
+		caller_uid,
+		other != NULL ? other->pw_name : NULL,
+		getenv("KEYPRINT_GATE"),
+		item(pamh, PAM_TTY),
+		item(pamh, PAM_RHOST),
+		item(pamh, PAM_RUSER),
+		pam_getenv(pamh, "SSH_CONNECTION"),
+		pam_getenv(pamh, "XDG_SEAT"),
+		own_request(user),
+		deciding && has_expired(pamh, user) ? "expired" : NULL,
+		alarm,
 		item(pamh, PAM_AUTHTOK),
 	};
 
 	_Static_assert(COUNT(fields) * (MAX_ITEM + 1) + MAX_SECRET <= MAX_MESSAGE, "a call fits a message");
 	snprintf(uid, sizeof(uid), "%u", (unsigned)user->pw->pw_uid);
+	snprintf(caller_uid, sizeof(caller_uid), "%u", (unsigned)caller);
+	snprintf(groups, sizeof(groups), "%s%s", user->unsure ? "? " : "", user->groups);
 	snprintf(alarm, sizeof(alarm), "%lld", ms_until_alarm());
 	return send_fields(w, fields, COUNT(fields));
 }

@@ -17,7 +17,7 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The wire's limits, as in pam/wire.go. */
-#define MAX_MESSAGE 8192
+#define MAX_MESSAGE 10240
 #define MAX_SECRET 4096
 #define MAX_ITEM 255
 
@@ -28,9 +28,11 @@
 
 struct user {
 	const struct passwd *pw;
-	bool absent;    /* proven to have no entry in the store */
-	bool exempt;    /* proven not to be enforced, without the worker's help */
-	char group[16]; /* the gid of a group that enrols them, or "" */
+	bool absent; /* proven to have no account */
+	bool exempt; /* proven not to be enforced, without the worker's help */
+	/* The gids of the groups that enrol them, each with a space after it. */
+	char groups[MAX_ITEM - 2];
+	bool unsure; /* a required group could not be looked up */
 };
 
 int find_user(pam_handle_t *pamh, struct user *user);

@@ -62,7 +62,7 @@ static struct state *get_state(pam_handle_t *pamh)
 
 static bool is_stranger(const struct user *user)
 {
-	return user->absent && user->group[0] == '\0';
+	return user->absent && user->groups[0] == '\0';
 }
 
 /* The one decision made in C: a fault fails only users who may be enforced. */
@@ -98,8 +98,7 @@ static int verify(pam_handle_t *pamh, struct state *state, const struct user *us
 	unwatch_conversation(pamh, &state->conversation);
 	if (!state->aborted && !state->broken && !is_stranger(user))
 		result = call_worker(pamh, &state->worker, hand_over ? "verify-pam" : "verify", user);
-	/* A group's new member has only begun to learn, however that went. */
-	if (result == WORKER_FAILED || user->absent)
+	if (result == WORKER_FAILED)
 		result = failure(user);
 	if (result == PAM_AUTHINFO_UNAVAIL) /* the worker waits for confirm */
 		watch_conversation(pamh, &state->conversation, &state->worker);
@@ -117,6 +116,7 @@ static int verify(pam_handle_t *pamh, struct state *state, const struct user *us
  */
 static int confirm(pam_handle_t *pamh, struct state *state, const struct user *user, bool on_device)
 {
+	const char *line = on_device || state->conversation.asked ? "confirm" : "unasked";
 	int result = WORKER_FAILED, verified = state->verified;
 
 	state->verified = PAM_AUTH_ERR;
@@ -124,7 +124,7 @@ static int confirm(pam_handle_t *pamh, struct state *state, const struct user *u
 	if (verified == PAM_SUCCESS || verified == PAM_IGNORE)
 		return PAM_IGNORE; /* the site runs the factor for everyone */
 	if (verified == PAM_AUTHINFO_UNAVAIL && !state->aborted)
-		result = call_worker(pamh, &state->worker, on_device || state->conversation.asked ? "confirm" : "unasked", user);
+		result = call_worker(pamh, &state->worker, line, user);
 	stop_worker(&state->worker);
 	state->passed = result == PAM_SUCCESS;
 	return state->passed ? result : failure(user);
@@ -232,7 +232,8 @@ EXPORT int pam_sm_chauthtok(pam_handle_t *pamh, int flags, int argc, const char 
 {
 	const struct state *state = known_state(pamh);
 	bool before = (flags & PAM_PRELIM_CHECK) && is_line(argc, argv, "notice") && !(flags & PAM_SILENT);
-	bool after = (flags & PAM_UPDATE_AUTHTOK) && is_line(argc, argv, "changed") && state != NULL && state->passed;
+	bool passed = state != NULL && state->passed;
+	bool after = (flags & PAM_UPDATE_AUTHTOK) && is_line(argc, argv, "changed") && passed;
 	bool requested;
 	struct user user;
 

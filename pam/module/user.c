@@ -1,127 +1,158 @@
 /*
- * Finds the account behind PAM_USER, and what the store has published of it.
- * account/store/roster.go, groups.go and notes.go write what is read here.
+ * Finds the account behind PAM_USER, and what has been published of it. It reads
+ * only the names of files, which account/store and config/current.go write.
  */
 #include "keyprint.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <security/pam_modutil.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+#include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#define ROSTER "/etc/keyprint/enforced"
-#define NOTES KEYPRINT_STORE "/fleet/users"
-#define OVERFLOW "/run/keyprint"
 #define CONFIG "/etc/keyprint/config.toml"
+#define AUDIT "/etc/keyprint/audit"
+#define ROSTER "/etc/keyprint/enforced"
+#define GROUPS "/etc/keyprint/groups"
+#define FLEET "/etc/keyprint/fleet"
 #define LONGEST_NAME 200
 
-static bool exists(const char *path)
-{
-	struct stat st;
+/* These are account.Demand's, from the least to the most. */
+enum demand { NO_ACCOUNT = -1, PASSWORD_ONLY, IF_REQUIRED, UNLESS_AUDITED, FALLBACK_ALWAYS };
 
-	return lstat(path, &st) == 0;
-}
-
-/* Returns 0 if DIR/UID followed by suffix exists, and else the error number. */
-static int look(const char *dir, uid_t uid, const char *suffix)
+/* Returns 0 if the path exists, and else the error number. */
+__attribute__((format(printf, 1, 2))) static int look(const char *format, ...)
 {
 	char path[PATH_MAX];
+	struct stat st;
+	va_list arguments;
 
-	snprintf(path, sizeof(path), "%s/%u%s", dir, (unsigned)uid, suffix);
-	return exists(path) ? 0 : errno;
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	return lstat(path, &st) == 0 ? 0 : errno;
 }
 
-static bool has_name(const char *dir, const char *name, const char *suffix)
+/* A marker that guards someone is taken to be there unless it is proven not to be. */
+static bool may_exist(int looked)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%.*s%s", dir, LONGEST_NAME, name, suffix);
-	for (char *slash = path + strlen(dir) + 1; (slash = strchr(slash, '/')) != NULL;)
-		*slash = '%';
-	return exists(path) || (errno != ENOENT && errno != ENOTDIR); /* the worker will look again */
+	return looked != ENOENT && looked != ENOTDIR;
 }
 
-static bool on_roster(const char *name)
-{
-	return has_name(ROSTER, name, ".uid");
-}
-
-/* A store that cannot be searched proves nothing, unless the roster is complete. */
-static bool has_no_entry(uid_t uid)
+/* A store that cannot be searched proves nothing by itself, and leaves it to the roster. */
+static bool has_no_folder(uid_t uid)
 {
 	struct stat st;
-	int err = look(KEYPRINT_STORE, uid, "");
+	int err = look(KEYPRINT_STORE "/%u", (unsigned)uid);
 
-	if (err == ENOENT && (stat(KEYPRINT_STORE, &st) == 0 || (!exists(KEYPRINT_STORE) && errno == ENOENT)))
+	if (err == ENOENT && (stat(KEYPRINT_STORE, &st) == 0 || look(KEYPRINT_STORE) == ENOENT))
 		return true;
-	return err != 0 && exists(ROSTER "/complete");
+	return err != 0 && look(ROSTER) == 0;
 }
 
-/* Finds the one line that matters when the worker, which reads TOML, cannot run. */
+static enum demand disk_demand(const char *name, unsigned uid)
+{
+	bool enforced = may_exist(look(ROSTER "/%s.uid", name));
+
+	if (!enforced && has_no_folder(uid))
+		return NO_ACCOUNT;
+	if (look(KEYPRINT_STORE "/journal/%u@.locked", uid) == 0 || look("/run/keyprint/journal/%u@.locked", uid) == 0)
+		return FALLBACK_ALWAYS;
+	if (!enforced && look(KEYPRINT_STORE "/%u/exempt", uid) == 0)
+		return PASSWORD_ONLY;
+	if (!enforced && look(KEYPRINT_STORE "/%u/unenrolled", uid) == 0)
+		return IF_REQUIRED;
+	if (look(KEYPRINT_STORE "/%u/unlocked", uid) == 0 || look(KEYPRINT_STORE "/%u", uid) != 0)
+		return UNLESS_AUDITED;
+	return FALLBACK_ALWAYS;
+}
+
+static enum demand fleet_demand(const char *name, unsigned uid)
+{
+	static const char *const suffixes[] = {"exempt", "unenrolled", "enforced", "locked"};
+
+	if (uid == 0 || !may_exist(look(FLEET))) /* root is each machine's own */
+		return NO_ACCOUNT;
+	if (look("/var/lib/keyprint-fleet/journal/%s@.locked", name) == 0 ||
+	    look("/run/keyprint-fleet/journal/%s@.locked", name) == 0)
+		return FALLBACK_ALWAYS;
+	for (int demand = FALLBACK_ALWAYS; demand >= PASSWORD_ONLY; demand--)
+		if (may_exist(look(FLEET "/%s.%s", name, suffixes[demand])) ||
+		    may_exist(look(FLEET "/#%u.%s", uid, suffixes[demand])))
+			return demand;
+	/* The agent makes a new marker before it removes the old, so a second look finds one that moved up. */
+	for (int demand = PASSWORD_ONLY; demand <= FALLBACK_ALWAYS; demand++)
+		if (may_exist(look(FLEET "/%s.%s", name, suffixes[demand])))
+			return demand;
+	return NO_ACCOUNT;
+}
+
+static enum demand published_demand(const struct passwd *pw)
+{
+	char name[LONGEST_NAME + 1];
+	enum demand disk, fleet;
+
+	snprintf(name, sizeof(name), "%s", pw->pw_name);
+	for (char *slash = name; (slash = strchr(slash, '/')) != NULL;)
+		*slash = '%';
+	disk = disk_demand(name, pw->pw_uid);
+	fleet = fleet_demand(name, pw->pw_uid);
+	return MAX(disk, fleet);
+}
+
+/* The marker is named after the config as Go last read it, so an edit voids it. */
 static bool machine_audits(void)
 {
-	int fd = open(CONFIG, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	FILE *config = fd < 0 ? NULL : fdopen(fd, "r");
-	char line[256], key[8], value[8];
-	bool audits = false, starts = true;
 	struct stat st;
 
-	if (config == NULL) {
-		if (fd >= 0)
-			close(fd);
-		return false;
-	}
-	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_uid == 0 && !(st.st_mode & 022) && st.st_size <= 64 << 10)
-		for (; !audits && fgets(line, sizeof(line), config) != NULL; starts = strchr(line, '\n') != NULL)
-			audits = starts && sscanf(line, " %7[A-Za-z] = %*1[\"']%7[A-Za-z]", key, value) == 2 &&
-				 strcasecmp(key, "mode") == 0 && strcasecmp(value, "audit") == 0;
-	fclose(config);
-	return audits;
+	return stat(CONFIG, &st) == 0 && look(AUDIT "/%llu-%lld-%lld-%ld", (unsigned long long)st.st_ino,
+					      (long long)st.st_size, (long long)st.st_ctim.tv_sec, st.st_ctim.tv_nsec) == 0;
 }
 
-static bool is_exempt(const struct passwd *pw)
+/* Adds to the user's groups those that are required, or those that are not. Reports whether there were any. */
+static bool add_groups(pam_handle_t *pamh, struct user *user, DIR *groups, bool required)
 {
-	uid_t uid = pw->pw_uid;
-
-	if (look(OVERFLOW, uid, "") == 0) /* it may be newer than the entry's marks */
-		return false;
-	if (look(KEYPRINT_STORE, uid, "/exempt") == 0 && !on_roster(pw->pw_name))
-		return true;
-	return (look(KEYPRINT_STORE, uid, "/unlocked") == 0 || look(KEYPRINT_STORE, uid, "") != 0) && machine_audits();
-}
-
-static bool is_left_out(gid_t gid, uid_t uid)
-{
-	char suffix[16];
-
-	snprintf(suffix, sizeof(suffix), ".%u", (unsigned)uid);
-	return look(KEYPRINT_STORE "/groups", gid, suffix) == 0;
-}
-
-/* The store holds an empty file, named by gid, for each group that enrols. */
-static void find_group(pam_handle_t *pamh, struct user *user)
-{
-	DIR *groups = opendir(KEYPRINT_STORE "/groups");
 	const struct dirent *entry;
+	bool found = false;
+
+	rewinddir(groups);
+	while ((entry = readdir(groups)) != NULL) {
+		char *end;
+		unsigned gid = (unsigned)strtoul(entry->d_name, &end, 10);
+		size_t used = strlen(user->groups), room = sizeof(user->groups) - used;
+
+		if (*end != '\0' || (look(GROUPS "/%u.required", gid) == 0) != required ||
+		    look(GROUPS "/%u.%u", gid, (unsigned)user->pw->pw_uid) == 0)
+			continue;
+		/* This asks getgrouplist too, which is right where a directory lists no members. */
+		if (pam_modutil_user_in_group_nam_gid(pamh, user->pw->pw_name, gid)) {
+			found = true;
+			if ((size_t)snprintf(user->groups + used, room, "%u ", gid) >= room)
+				user->groups[used] = '\0';
+		} else if (required && pam_modutil_getgrgid(pamh, gid) == NULL) {
+			user->unsure = true;
+		}
+	}
+	return found;
+}
+
+/* Reports whether one of the groups that enrol the user is required. Those come first. */
+static bool find_groups(pam_handle_t *pamh, struct user *user)
+{
+	DIR *groups = user->pw->pw_uid == 0 ? NULL : opendir(GROUPS); /* root is enrolled only by name */
+	bool required;
 
 	if (groups == NULL)
-		return;
-	while (user->group[0] == '\0' && (entry = readdir(groups)) != NULL) {
-		char *end;
-		gid_t gid = (gid_t)strtoul(entry->d_name, &end, 10);
-
-		if (*end == '\0' && !is_left_out(gid, user->pw->pw_uid) &&
-		    pam_modutil_user_in_group_nam_gid(pamh, user->pw->pw_name, gid))
-			snprintf(user->group, sizeof(user->group), "%u", (unsigned)gid);
-	}
+		return false;
+	required = add_groups(pamh, user, groups, true);
+	add_groups(pamh, user, groups, false);
 	closedir(groups);
+	return required;
 }
 
 /* Profiles go by uid, so every spelling that NSS accepts meets the same one. */
@@ -129,17 +160,19 @@ int find_user(pam_handle_t *pamh, struct user *user)
 {
 	const char *name = NULL;
 	int result = pam_get_user(pamh, &name, NULL);
+	enum demand demand;
+	bool required;
 
 	*user = (struct user){0};
 	if (result != PAM_SUCCESS)
 		return result == PAM_CONV_AGAIN ? PAM_INCOMPLETE : result;
 	if (name == NULL || (user->pw = pam_modutil_getpwnam(pamh, name)) == NULL)
 		return PAM_USER_UNKNOWN;
-	user->absent = has_no_entry(user->pw->pw_uid) && !on_roster(user->pw->pw_name);
-	user->exempt = user->absent || is_exempt(user->pw);
-	if (user->absent && exists(NOTES) && has_name(NOTES, user->pw->pw_name, ".note"))
-		user->absent = false; /* enrolled on another machine of the fleet, and not enforced */
-	if (user->pw->pw_uid != 0) /* root is enrolled only by name */
-		find_group(pamh, user);
+	demand = published_demand(user->pw);
+	required = find_groups(pamh, user);
+	user->absent = demand == NO_ACCOUNT;
+	if (demand == NO_ACCOUNT || demand == IF_REQUIRED)
+		demand = required ? UNLESS_AUDITED : PASSWORD_ONLY;
+	user->exempt = demand == PASSWORD_ONLY || (demand == UNLESS_AUDITED && machine_audits());
 	return PAM_SUCCESS;
 }

@@ -7,76 +7,82 @@ import (
 	"time"
 
 	"keyprint/account"
-	"keyprint/account/clock"
 	"keyprint/capture"
 	"keyprint/capture/dialogue"
-	"keyprint/capture/screen"
 	"keyprint/pam"
+	"keyprint/pam/host"
 	"keyprint/scorer"
 )
 
 // Hosts give a login only so long, and what follows the verdict must not cost it.
 const (
-	hostReserve  = 4 * time.Second // left to the host
-	typingTime   = 8 * time.Second
-	fallbackTime = 25 * time.Second
+	// hostReserve is left to the host.
+	hostReserve = 4 * time.Second
+	typingTime  = 6 * time.Second
+	// fallbackTime is enough to copy a sheet's code. With a login's first typing and
+	// the reserve, it fits in the 30 seconds that many sites give sshd.
+	fallbackTime = 15 * time.Second
 )
 
-var errNoTime = errors.New("the login is running out of time")
-
-// attend gives the account what it wants of someone who has got in, as far as
-// they and the host allow. It puts news before its first question, and returns
-// what is still to be told.
-func (s *session) attend(news string) string {
-	if s.last.Wants == account.Nothing {
-		return news
+// deadline returns when the host will give this login up, or zero for never. It
+// must be asked as soon as the first call has come.
+func deadline(pid int, call pam.Call) time.Time {
+	if call.Alarm > 0 {
+		return time.Now().Add(call.Alarm)
 	}
+	// For keyboard-interactive, sshd calls PAM in a child that has no alarm.
+	if call.TTY == sshTTY {
+		age, known := host.SessionAge()
+		if limit := host.LoginGrace(pid); known && limit > 0 {
+			return time.Now().Add(limit - age)
+		}
+	}
+	return time.Time{}
+}
+
+func (s *session) hasTimeFor(need time.Duration) bool {
+	return s.deadline.IsZero() || time.Until(s.deadline) >= need+hostReserve
+}
+
+// attend puts the questions that follow a verdict, as far as the person and the
+// host allow. It puts news before the first, and returns what is still to be told.
+func (s *session) attend(news string) string {
 	if !s.deadline.IsZero() {
 		s.person.until(s.deadline.Add(-hostReserve))
 		defer s.person.until(time.Time{})
 	}
-	if s.last.Wants == account.Typings {
+	if s.last.Ask == account.AskPractice {
 		news = s.practise(news)
 	}
-	if s.last.Wants == account.Fallback {
+	if s.last.Ask == account.AskNewFallback {
 		news = s.equip(news)
 	}
-	if s.last.Verdict == account.NotEnforced && s.person.present() {
-		s.tell(news)
-	}
 	return news
-}
-
-func (s *session) timeFor(need time.Duration) error {
-	if !s.deadline.IsZero() && time.Until(s.deadline) < need+hostReserve {
-		return errNoTime
-	}
-	return nil
 }
 
 // practise has the password typed until the model has enough of it. Each typing
 // is kept, so stopping early loses nothing.
 func (s *session) practise(news string) string {
-	invited := s.standing().State == account.Invited
+	standing := s.standing()
+	invited := standing.Phase == account.Invited
 	opening, stopped, impossible := relearnNotice, relearnStoppedNotice, cannotRelearnNotice
 	if invited {
-		opening, stopped, impossible = invitedNotice, invitedStoppedNotice, ""
+		opening, stopped, impossible = invitedNotice(standing), invitedStoppedNotice, invitedElsewhereNotice(standing)
 	}
-	if !s.person.present() || len(bytes.Runes(s.typed.Password)) > scorer.MaxKeys {
+	if !s.person.timesKeys() || len(bytes.Runes(s.typed.Password)) > scorer.MaxKeys {
 		return lines(news, impossible)
-	} else if s.timeFor(typingTime) != nil {
-		return lines(news, stopped)
 	}
-	practice, reason := dialogue.Practice{Person: s.asker(), Password: s.typed.Password}, lines(news, opening)
-	for s.last.Wants == account.Typings {
-		if s.timeFor(typingTime) != nil {
-			return stopped
+	practice := dialogue.Practice{Person: asker{s.person}, Password: s.typed.Password}
+	for reason := lines(news, opening); s.last.Ask == account.AskPractice; reason, news = "", "" {
+		if !s.hasTimeFor(typingTime) {
+			return lines(news, stopped)
 		}
-		typing, err := practice.Next(reason, fmt.Sprintf("Password (%d of %d)", s.last.Account.Secrets().Model.Len()+1, s.last.Goal))
+		a := s.last.After
+		typing, err := practice.Next(reason, fmt.Sprintf("Password (%d of %d)", a.Secrets().Model.Len()+1, a.Goal()))
 		if err == nil {
-			s.last, err = account.Teach(s.keeper, s.last, typing, clock.Now())
+			err = s.apply(account.Practice{Login: s.last.Login, Typing: typing})
 		}
-		if reason = ""; err != nil {
+		if err != nil {
 			s.interrupted(err)
 			return stopped
 		}
@@ -90,27 +96,26 @@ func (s *session) practise(news string) string {
 // equip sets up a fallback, which counts once a code has been typed back.
 func (s *session) equip(news string) string {
 	before := s.standing()
-	enrolling := before.State == account.Learning || before.State == account.Invited
-	siteFactor := s.call.Line != pam.Verify && s.call.Line != pam.Changed
-	if !s.person.present() || siteFactor && !enrolling && !before.Rescued {
+	if !s.person.present() {
 		return news
-	} else if s.timeFor(fallbackTime) != nil {
+	} else if !s.hasTimeFor(fallbackTime) {
 		return lines(news, noFallbackYet(before))
 	}
 	setUp := dialogue.SetUp
-	if before.Authenticator && !enrolling {
+	if before.Authenticator && before.Phase.Enrolled() {
 		setUp = dialogue.SetUpCodes
 	}
-	held, err := setUp(s.asker(), dialogue.Here(s.call.User), lines(news, whyEquip(before, siteFactor)))
+	siteFactor := s.call.Line != pam.Verify && s.call.Line != pam.Changed
+	held, err := setUp(asker{s.person}, dialogue.Here(s.call.User), lines(news, whyEquip(before, siteFactor)))
 	if err == nil {
-		s.last, err = account.Equip(s.keeper, s.last, held, clock.Now())
+		err = s.apply(account.Equip{Login: s.last.Login, Held: held})
 	}
 	if err != nil {
 		s.interrupted(err)
 		return "What was just shown is void. " + noFallbackYet(before)
 	}
-	if after := s.standing(); enrolling {
-		s.logLine(pam.LogNotice, "verdict=ignore", "now-"+account.Reason(after.State), "")
+	if after := s.standing(); !before.Phase.Enrolled() {
+		s.logLine(pam.LogNotice, "verdict=ignore", "now-"+account.Reason(after.Phase), "")
 		return enrolledNotice(after)
 	}
 	s.logLine(pam.LogNotice, "verdict=recovered", "new-fallback", "")
@@ -124,27 +129,10 @@ func (s *session) interrupted(cause error) {
 	}
 }
 
-// asker is the person, as a dialogue needs them.
+// asker is a person, as a dialogue needs them.
 type asker struct{ person }
 
-func (s *session) asker() asker { return asker{s.person} }
-
 func (a asker) Password(reason, label string) (capture.Entry, error) {
-	if g, ok := a.person.(greeter); ok {
-		return g.passwordAfter(reason, label)
-	}
-	if reason != "" {
-		_ = a.tell(reason) // whatever stops it stops the prompt too
-	}
-	return a.password(label)
+	return a.password(reason, label)
 }
-
-func (a asker) Secret(reason, prompt string) ([]byte, error) {
-	switch a.person.(type) {
-	case *terminal:
-		reason = screen.Paint(reason)
-	case greeter:
-		reason = screen.WithoutQR(reason)
-	}
-	return a.secret(reason, prompt)
-}
+func (a asker) Secret(reason, prompt string) ([]byte, error) { return a.secret(reason, prompt) }

@@ -1,15 +1,13 @@
 package worker
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
-	"keyprint/account"
 	"keyprint/capture"
+	"keyprint/capture/screen"
 	"keyprint/capture/seat"
 	"keyprint/pam"
-	"keyprint/pam/host"
 )
 
 // gnomeReading is how long GNOME shows each character of a message before it
@@ -23,26 +21,14 @@ type greeter struct {
 	seat *seat.Seat
 }
 
-// meetGreeter is meet for the display manager's process pid.
-func meetGreeter(link *pam.Link, call pam.Call, pid int, place account.Sighting) (person, account.Sighting) {
-	g := greeter{conversation{link}, seat.OfGreeter(pid, seat.Greeter{
+func meetGreeter(link *pam.Link, call pam.Call) greeter {
+	return greeter{conversation{link: link}, seat.OfGreeter(link.Host(), seat.Greeter{
 		Service: call.Service, TTY: call.TTY, RHost: call.RHost, Seat: call.Seat, UID: call.UID,
 	})}
-	// Each try is a process of its own, but those on one screen are one login.
-	if session, ok := g.seat.Session(); ok {
-		place.Terminal, place.From = fmt.Sprint("screen of session ", session), ""
-	}
-	return g, place
 }
 
-func (g greeter) password(label string) (capture.Entry, error) { return g.passwordAfter("", label) }
-
-// passwordAfter shows a reason with the prompt.
-func (g greeter) passwordAfter(reason, label string) (capture.Entry, error) {
-	prompt := label + ": "
-	if label == "" {
-		prompt = host.Items{Translate: g.link.Translate}.Prompt()
-	}
+func (g greeter) password(reason, label string) (capture.Entry, error) {
+	prompt := g.prompt(label)
 	var held time.Duration
 	if reason != "" {
 		held = time.Duration(len(reason+prompt)) * gnomeReading
@@ -53,7 +39,7 @@ func (g greeter) passwordAfter(reason, label string) (capture.Entry, error) {
 func (g greeter) secret(reason, prompt string) ([]byte, error) {
 	if reason != "" {
 		// lightdm's own greeter shows a message in place of the prompt.
-		if err := g.link.Tell(reason + "\n" + strings.TrimSuffix(prompt, ": ")); err != nil {
+		if err := g.link.Tell(screen.WithoutQR(reason) + "\n" + strings.TrimSuffix(prompt, ": ")); err != nil {
 			return nil, err
 		}
 	}
@@ -67,4 +53,5 @@ func (g greeter) tell(text string) error {
 	return err
 }
 
-func (g greeter) present() bool { return g.seat.InFront() }
+func (g greeter) present() bool   { return g.seat.InFront() }
+func (g greeter) timesKeys() bool { return g.present() }

@@ -1,115 +1,140 @@
 package worker
 
+// The worker's half of `keyprint me`.
+
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"keyprint/account"
-	"keyprint/account/clock"
 	"keyprint/account/recovery"
 	"keyprint/capture/dialogue"
 	"keyprint/pam"
 )
 
-// The worker's half of `keyprint me`.
-
 func (s *session) reply(failure error) pam.Result {
 	var reply pam.Reply
-	if err := errors.Join(failure, s.peek()); err != nil {
+	if err := cmp.Or(failure, s.readAccount()); err != nil {
 		reply.Error = err.Error()
-	} else if standing := s.standing(); standing.Claim != account.Unrelated && !s.last.Account.Dormant(s.call.InGroup) {
-		reply.Card = s.discreet(standing).Card(s.policy)
+	} else {
+		reply.Card = s.standing().Card(s.keeper.Policy)
 	}
 	text, _ := json.Marshal(reply) // it has nothing that JSON cannot hold
-	_ = s.link.Tell(pam.ReplyPrefix + string(text))
+	for part := range slices.Chunk(text, pam.ReplyPart) {
+		_ = s.host.Tell(pam.ReplyPrefix + string(part)) // the command says if it has no whole reply
+	}
 	return pam.Cancel
 }
 
-var errNotYou = errors.New("the password or the code was wrong; if your password is new, log in with it first")
-
 // serveRequest makes a change that the owner asks for.
 func (s *session) serveRequest(request pam.Request) error {
-	if request == pam.AskCard {
-		return nil
-	} else if err := s.authenticate(request); err != nil {
-		return err
-	}
 	var err error
-	var held recovery.Held
-	switch holder := dialogue.Here(s.call.User); request {
+	switch name, argument := request.Split(); name {
+	case pam.AskCard:
+		return nil
+	case pam.AskGrace:
+		err = s.setGrace(argument)
+	case pam.AskForget:
+		if err = s.prove(account.CheckVisit{Purpose: account.ProveSelf}); err == nil {
+			err = s.apply(account.ForgetOwn{Login: s.last.Login, Place: account.Place(argument)})
+		}
 	case pam.AskCodes:
-		held, err = dialogue.SetUpCodes(s.asker(), holder, "")
+		err = s.renew(dialogue.SetUpCodes)
 	case pam.AskApp:
-		held, err = dialogue.SetUpApp(s.asker(), holder, "")
+		err = s.renew(dialogue.SetUpApp)
 	case pam.AskEnrolment:
 		err = s.retrain()
 	default:
 		err = fmt.Errorf("there is no request %q", request)
 	}
-	if err == nil && request != pam.AskEnrolment {
-		_, err = account.Renew(s.keeper, s.last, held, clock.Now())
+	if err == nil {
+		name, _ := request.Split()
+		s.logLine(pam.LogNotice, "action=me-"+string(name), account.Upkeep, "")
 	}
-	if err != nil {
-		return fmt.Errorf("%w; the code that you gave is used, and nothing else has changed", err)
-	}
-	s.logLine(pam.LogNotice, "action=me-"+string(request), account.Upkeep, "")
-	return nil
+	return err
 }
 
-// authenticate has the owner give her password and her fallback.
-func (s *session) authenticate(request pam.Request) (err error) {
-	if err := s.peek(); err != nil {
-		return err
-	}
-	switch standing := s.standing(); {
-	case standing.Claim != account.Own:
-		return errors.New("you are not enrolled: ask an administrator for an invitation")
-	case standing.Obstacle == account.Locked:
-		return errors.New("an administrator has locked your account")
-	case standing.CodesLeft == 0 && !standing.Authenticator:
-		return errors.New("a change needs your present fallback, and you have none: ask an administrator")
-	case standing.CodesLeft == 1 && !standing.Authenticator && request == pam.AskEnrolment:
-		return errors.New(`that would use your last code: run "keyprint me --codes" first`)
-	case !s.person.present():
-		return errors.New("a change needs a terminal")
-	}
-	if s.typed, err = s.person.password("Password"); err != nil {
-		return err
-	}
-	// The code is asked for whatever the password was, as a login would not tell either.
-	code, err := s.person.secret("A change needs your present fallback too.", codePrompt(s.standing()))
-	if err != nil {
-		return err
-	}
-	visit, err := account.Visit(s.keeper, s.try())
-	if err == nil && visit.Verdict == account.NeedsFallback {
-		s.note(visit)
-		visit, err = account.Recover(s.keeper, visit, string(code), clock.Now())
-	}
-	if err != nil {
-		return err
-	}
-	if s.note(visit); visit.Verdict != account.Recovered {
-		time.Sleep(failDelay)
-		return errNotYou
-	}
-	s.tell(alarmNotice(visit.Alarms, clock.Now()))
-	return nil
-}
+var errNotYou = errors.New("the password or the code was wrong; if your password is new, log in with it first")
 
 // failDelay is pam_unix's.
 const failDelay = 2 * time.Second
 
+// prove has the owner give her password, and then whatever the purpose needs.
+func (s *session) prove(check account.CheckVisit) error {
+	if err := s.apply(check); err != nil {
+		return err
+	} else if !s.person.present() {
+		return errors.New("a change needs a terminal")
+	}
+	typed, err := s.person.password("", "Password")
+	if err != nil {
+		return err
+	}
+	typed.Password = pam.AsItem(typed.Password)
+	s.usePassword(typed, nil)
+	if err := s.askUntilDecided(account.Begin{Origin: s.originFor(check.Purpose), Typed: typedOf(typed)}); err != nil {
+		return err
+	}
+	if verdict := s.last.Login.Verdict(); verdict != account.Pass && verdict != account.Recovered {
+		s.tell(whyRefused(s.last.Reason, s.call.User))
+		time.Sleep(failDelay)
+		return errNotYou
+	}
+	s.tell(alarmNotice(s.last.Alarms, s.home.Now()))
+	return nil
+}
+
+func (s *session) setGrace(argument string) error {
+	length, err := time.ParseDuration(argument)
+	if err != nil {
+		return err
+	} else if length == 0 {
+		return s.apply(account.EndGrace{})
+	}
+	if err := s.keeper.Policy.CheckGrace(length); err != nil {
+		return err
+	}
+	if err := s.prove(account.CheckVisit{Purpose: account.ProveSelf}); err != nil {
+		return err
+	}
+	return s.apply(account.Grace{Login: s.last.Login, Length: length})
+}
+
+// unfinished is for a change that fails after the owner has given a code for it.
+func unfinished(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; the code that you gave is used, and nothing else has changed", err)
+}
+
+func (s *session) renew(setUp func(dialogue.Person, dialogue.Holder, string) (recovery.Held, error)) error {
+	if err := s.prove(account.CheckVisit{Purpose: account.ProveFallback, RenewsFallback: true}); err != nil {
+		return err
+	}
+	held, err := setUp(asker{s.person}, dialogue.Here(s.call.User), "")
+	if err == nil {
+		err = s.apply(account.Renew{Login: s.last.Login, Held: held})
+	}
+	return unfinished(err)
+}
+
 func (s *session) retrain() error {
-	practice := dialogue.Practice{Person: s.asker(), Password: s.typed.Password}
-	reason := fmt.Sprintf("Type your password %d times, at your everyday pace. An empty line stops.", account.EnrolTypings)
-	for ; len(practice.Typings) < account.EnrolTypings; reason = "" {
-		if _, err := practice.Next(reason, fmt.Sprintf("Password (%d of %d)", len(practice.Typings)+1, account.EnrolTypings)); err != nil {
-			return err
+	if err := s.prove(account.CheckVisit{Purpose: account.ProveFallback}); err != nil {
+		return err
+	}
+	const goal = account.EnrolTypings
+	practice := dialogue.Practice{Person: asker{s.person}, Password: s.typed.Password}
+	reason := fmt.Sprintf("Type your password %d times, at your everyday pace. An empty line stops.", goal)
+	for ; len(practice.Typings) < goal; reason = "" {
+		label := fmt.Sprintf("Password (%d of %d)", len(practice.Typings)+1, goal)
+		if _, err := practice.Next(reason, label); err != nil {
+			return unfinished(err)
 		}
 	}
-	_, err := account.Retrain(s.keeper, s.last, practice.Typings, clock.Now())
-	return err
+	return unfinished(s.apply(account.Retrain{Login: s.last.Login, Typings: practice.Typings}))
 }

@@ -15,18 +15,14 @@ import (
 )
 
 const (
-	retypeNotice  = "keyprint could not time that. Type it again, and press Enter."
 	relearnNotice = "keyprint has to learn how you type this password. Type it a few more times,\n" +
 		"as you usually would. An empty line stops."
 	relearnStoppedNotice = "keyprint has not finished learning, so your next login needs the fallback too."
 	cannotRelearnNotice  = "keyprint has yet to learn this password, so each login needs the fallback until\n" +
 		"you type it (128 keys at most) at a terminal or through keyprint-ssh."
-	invitedNotice = "You are invited to enrol in keyprint, which knows you by how you type your\n" +
-		"password. Type it a few more times, at your everyday pace. An empty line puts\n" +
-		"the rest off until your next login."
 	invitedStoppedNotice = "keyprint has kept your typings so far, and will go on at your next login."
-	codeUncheckedNotice  = "keyprint cannot record a code's use here. A recovery code may work where an\n" +
-		"app's does not; if not, log in another way, or ask an administrator."
+	typeByHandNotice     = "keyprint: a program typed your password, and a program has no rhythm to learn.\n" +
+		"Type it by hand next time."
 )
 
 // lines joins the texts that are not empty.
@@ -43,29 +39,125 @@ func codePrompt(s account.Standing) string {
 	return "Recovery code: "
 }
 
-func whyFallback(reason account.Reason, s account.Standing) string {
-	why := "keyprint cannot check your typing because of a fault on this machine."
+func whyRetype(reason account.Reason) string {
+	const choice = "\nType it again, or just press Enter to give a code instead."
 	switch reason {
-	case account.ByRhythm, account.BudgetSpent, account.Locked:
-		why = "keyprint could not confirm that it is you typing."
+	case account.Mistyped:
+		return "keyprint: that was not the same password." + choice
+	case account.AutoTyped:
+		return "keyprint: a program typed that, and has no rhythm. Type it by hand,\n" +
+			"or just press Enter to give a code instead."
 	case account.NoTimings:
-		why = "keyprint could not time that typing: it was pasted, piped, much corrected,\n" +
-			"or sent by plain ssh. Leave the code empty to try again."
-	case account.NoReleases:
-		why = "This terminal gives no key-release times, which keyprint expects of you here."
-	case account.PasswordChanged, account.TooFewTypings:
-		why = "keyprint has not learned how you type your new password yet."
-	case account.UIDChanged:
-		why = "keyprint needs your fallback once, because your account has a new uid."
+		return "keyprint could not time that." + choice
 	}
-	if s.AppPaused {
+	return "keyprint: the password is right, but the rhythm was off." + choice
+}
+
+// whyCode says why the login asks for a code.
+func (s *session) whyCode(standing account.Standing) string {
+	why := s.whyUnscored()
+	if s.last.Outage != nil && s.home.Fleet().Machine != "" {
+		why += "\nThis machine cannot reach the fleet's database, and goes by its own copy."
+	}
+	if standing.AppPaused {
 		why += "\nAfter too many wrong codes, your app's are not taken for now."
 	}
-	if s.Stranded() {
+	if standing.Stranded() {
 		why += "\nYou have no recovery codes left: ask an administrator to rescue you."
 	}
 	return why
 }
+
+func (s *session) whyUnscored() string {
+	const unconfirmed = "keyprint could not confirm that it is you typing."
+	switch s.last.Reason {
+	case account.ByRhythm, account.BudgetSpent, account.Mistyped:
+		return unconfirmed
+	case account.Locked:
+		return unconfirmed + "\nAn administrator has locked your account, so every login needs a code."
+	case account.CodeUsed:
+		return "That code was already used: wait for the next."
+	case account.NewPlace:
+		if s.origin.Place == account.Nowhere {
+			return "keyprint cannot tell which device this is, since the client sent no key."
+		}
+		return "keyprint has not seen you at this place before.\nGive a code once, and your rhythm will do here."
+	case account.NoTimings:
+		return s.whyUntimed()
+	case account.AutoTyped:
+		return "keyprint could not time that typing: a program typed it. Type it by hand."
+	case account.Bunched:
+		return "keyprint could not time that typing: the keys arrived in bunches, as they do\n" +
+			"in mosh on a slow link. That has cost you no try."
+	case account.NoReleases:
+		return "This terminal gives no key-release times, which keyprint expects of you here."
+	case account.PasswordChanged, account.TooFewTypings:
+		return "keyprint has not learned how you type your new password yet."
+	case account.ModelAutoTyped:
+		return "keyprint learned a program's typing, which has no rhythm. It must learn yours."
+	case account.UIDChanged:
+		return "keyprint needs your fallback once, because your account has a new uid."
+	case account.FleetUnreachable:
+		return "keyprint cannot check your typing, since your model is not on this machine."
+	case account.Overdue:
+		return "You must enrol in keyprint. Give the code that an administrator has given you."
+	case account.Upkeep:
+		return "A change needs your present fallback too."
+	}
+	return "keyprint cannot check your typing because of a fault on this machine."
+}
+
+func (s *session) whyUntimed() string {
+	_, overSSH := s.person.(*remote)
+	switch {
+	case overSSH && !s.typed.Client:
+		return "keyprint could not time that typing, since plain ssh sends no timings.\n" +
+			"Give a code, or connect with the present release of keyprint-ssh."
+	case s.origin.Elevation && s.origin.Unattended:
+		return "keyprint could not time that typing, since a program gave the password.\n" +
+			`To let one do that, first run "keyprint me --grace 30m" by the same route.`
+	}
+	return "keyprint could not time that typing: it was pasted, piped or much corrected.\n" +
+		"Leave the code empty to try again."
+}
+
+// whyRefused is empty where the host's own words say it all.
+func whyRefused(reason account.Reason, user string) string {
+	switch reason {
+	case account.CodeUnchecked:
+		return "keyprint cannot record a code's use here. A recovery code may work where an\n" +
+			"app's does not; if not, log in another way, or ask an administrator."
+	case account.CodeUsed:
+		return "keyprint: that code was already used: wait for the next."
+	case account.PhoneClock:
+		return "keyprint: that is your app's code, but for another time. Set your phone's clock."
+	case account.Overdue:
+		return fill(fmt.Sprintf(`keyprint: you must be enrolled to log in here. Ask an administrator to run `+
+			`"keyprint rescue %s", which gives you a code to enrol with.`, brief(user)))
+	}
+	return ""
+}
+
+func invitedNotice(s account.Standing) string {
+	return lines("You are invited to enrol in keyprint, which knows you by how you type your\n"+
+		"password. Type it a few more times, at your everyday pace. An empty line puts\n"+
+		"the rest off until your next login.", requiredNotice(s))
+}
+
+// invitedElsewhereNotice is for an invited user whose keys cannot be timed.
+func invitedElsewhereNotice(s account.Standing) string {
+	return lines("You are invited to enrol in keyprint, which cannot time your typing here.\n"+
+		"To enrol, log in with keyprint-ssh, or run sudo or su on a terminal.", requiredNotice(s))
+}
+
+func requiredNotice(s account.Standing) string {
+	if !s.Required || s.Until.IsZero() {
+		return ""
+	}
+	return "You must finish by " + s.Until.Local().Format(clockLayout) + ", or your logins will be refused."
+}
+
+const clockLayout = "2006-01-02 15:04 MST"
 
 // alarmNotice gives recent tries by their age, so that the owner knows her own.
 func alarmNotice(alarms []account.Alarm, now account.Moment) string {
@@ -74,23 +166,33 @@ func alarmNotice(alarms []account.Alarm, now account.Moment) string {
 	}
 	text := "keyprint: since your last login, your password was typed and did not get in:\n"
 	for _, a := range alarms {
-		when := a.When.Wall.Local().Format("2006-01-02 15:04 MST")
+		when := a.When.Wall.Local().Format(clockLayout)
 		if age := now.Since(a.When); age >= 0 && age < time.Minute {
 			when = fmt.Sprintf("%.0f s ago", age.Seconds())
 		} else if age >= 0 && age < time.Hour {
 			when = fmt.Sprintf("%.0f min ago", age.Minutes())
 		}
 		how := "no code"
-		if a.WrongCode {
+		switch {
+		case a.WrongCode:
 			how = "wrong code"
-		} else if a.Reason == account.ByRhythm {
+		case a.Script:
+			how = "given by a program, without a grace"
+		case a.Reason == account.ByRhythm:
 			how = "wrong rhythm"
+		case a.Reason == account.NewPlace:
+			how = "new place, no code"
 		}
 		service := a.Service
 		if a.Machine != "" {
 			service += " on " + a.Machine
 		}
-		text += "  " + screen.Fill(fmt.Sprintf("%s: %s from %s, %s", when, service, cmp.Or(a.From, "this machine"), how), 2, 4) + "\n"
+		line := fmt.Sprintf("%s: %s from %s, %s", when, service, cmp.Or(a.From, "this machine"), how)
+		text += "  " + screen.Fill(line, 2, 4) + "\n"
+	}
+	if !slices.ContainsFunc(alarms, func(a account.Alarm) bool { return !a.Script || a.WrongCode }) {
+		return text + `If that was a tool of yours, such as Ansible, run "keyprint me --grace 30m"` +
+			"\nbefore it. If not, tell an administrator."
 	}
 	return text + "If that was you, all is well. If not, someone knows your password: change it."
 }
@@ -103,8 +205,9 @@ func fewCodesNotice(s account.Standing) string {
 }
 
 func whyEquip(s account.Standing, siteFactor bool) string {
-	why := "keyprint has learned how you type your password. You now need a fallback, for the days when your rhythm is off."
-	if s.State != account.Learning && s.State != account.Invited {
+	why := "keyprint has learned how you type your password. " +
+		"You now need a fallback, for the days when your rhythm is off."
+	if s.Phase.Enrolled() {
 		why = "keyprint: you have no recovery codes left, so it is time for a new fallback."
 	}
 	if siteFactor {
@@ -114,7 +217,7 @@ func whyEquip(s account.Standing, siteFactor bool) string {
 }
 
 func noFallbackYet(s account.Standing) string {
-	if s.State == account.Learning || s.State == account.Invited {
+	if !s.Phase.Enrolled() {
 		return "keyprint will offer a fallback at a later login."
 	}
 	return "You have no new fallback."
@@ -129,17 +232,18 @@ func enrolledNotice(s account.Standing) string {
 
 func passwordChangeNotice(user string, s account.Standing) string {
 	if s.CodesLeft == 0 && !s.Authenticator {
-		return fill(fmt.Sprintf("keyprint: WARNING: %s has no recovery codes left and no authenticator. A new password needs the fallback once, "+
-			`so unless this machine has a second factor of its own, changing it locks the account until an administrator runs "keyprint rescue". `+
-			"Ctrl-C stops.", user))
+		return fill(fmt.Sprintf("keyprint: WARNING: %s has no recovery codes left and no authenticator. "+
+			"A new password needs the fallback once, so unless this machine has a second factor of its own, "+
+			`changing it locks the account until an administrator runs "keyprint rescue". Ctrl-C stops.`, brief(user)))
 	}
-	return fill(fmt.Sprintf("keyprint: once the password of %s has changed, a login will need the fallback once (recovery codes left: %d), "+
-		"and then the new password typed %d more times, to learn its rhythm.", user, s.CodesLeft, scorer.MinTypings-1))
+	return fill(fmt.Sprintf("keyprint: once the password of %s has changed, a login will need the fallback once "+
+		"(recovery codes left: %d), and then the new password typed %d more times, to learn its rhythm.",
+		brief(user), s.CodesLeft, scorer.MinTypings-1))
 }
 
 // brief makes outside text inert, and short enough to store.
 func brief(text string) string {
-	const limit = 100
+	const limit = 64
 	text = screen.Inert(text)
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }

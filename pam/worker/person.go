@@ -3,97 +3,137 @@ package worker
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"keyprint/account"
 	"keyprint/capture"
+	"keyprint/capture/screen"
 	"keyprint/capture/seat"
 	"keyprint/pam"
 	"keyprint/pam/host"
 )
 
-// person is whoever is logging in, by whichever route the host has to them.
+// person is whoever is logging in, by whichever route the host has to them. A
+// question comes with the reason for it, which may be empty.
 type person interface {
 	// password asks for the password, timed if the route allows. An empty label
 	// asks as the host would.
-	password(label string) (capture.Entry, error)
-	// secret gives a reason, then asks without echo.
+	password(reason, label string) (capture.Entry, error)
+	// secret asks without echo.
 	secret(reason, prompt string) ([]byte, error)
 	tell(text string) error
-	// present reports whether someone is known to be at a keyboard, reading.
+	// present reports whether someone is known to be reading, and timesKeys
+	// whether their typing can be timed too.
 	present() bool
+	timesKeys() bool
 	// until makes prompts on a terminal fail at t. The zero time lifts that.
 	until(t time.Time)
 }
 
-// meet picks the route, and says where the login comes from.
-func meet(link *pam.Link, call pam.Call) (person, account.Sighting) {
+// sshTTY is what sshd sets PAM_TTY to.
+const sshTTY = "ssh"
+
+// elevatingServices are those of su and doas, which their caller cannot choose.
+var elevatingServices = []string{"su", "su-l", "doas"}
+
+// meet picks the route to the person, and says where their login comes from.
+func meet(link *pam.Link, call pam.Call) (person, account.Origin) {
 	pid := link.Host()
-	place := account.Sighting{
-		Terminal: fmt.Sprint("process ", pid),
-		Service:  brief(call.Service),
-		From:     brief(cmp.Or(call.RHost, call.TTY)),
+	origin := account.Origin{
+		Service: brief(call.Service), From: brief(cmp.Or(call.RHost, call.TTY)), Remote: call.RHost != "",
 	}
-	if seat.IsGreeter(call.Service) {
-		return meetGreeter(link, call, pid, place)
+	switch {
+	case seat.IsGreeter(call.Service):
+		g := meetGreeter(link, call)
+		if origin.Place = account.Unknown; g.present() {
+			origin.Place, origin.From = account.Local, ""
+		}
+		return g, origin
+	case call.TTY == sshTTY:
+		origin.Network = host.ClientNetwork(call.SSHConnection)
+		return &remote{conversation: conversation{link: link}}, origin
 	}
-	if call.TTY == "ssh" {
-		// Each keyboard-interactive try is a process of its own.
-		place.Terminal = inSession(call.SSHConnection)
-		return &remote{conversation: conversation{link}}, place
+	session := host.Trace(pid)
+	if !origin.Remote && !session.Ended && session.Host != "" {
+		origin.From, origin.Remote = brief(session.Host), true
 	}
-	h := host.Inspect(pid, host.Items{Service: call.Service, User: call.User, RUser: call.RUser, TTY: call.TTY, Translate: link.Translate})
-	if h.Terminal == "" {
-		return conversation{link}, place
+	if origin.Place = session.Place(); call.CallerUID != 0 && call.CallerUID != call.UID {
+		origin.Place = origin.Place.CalledBy(brief(cmp.Or(call.Caller, fmt.Sprint(call.CallerUID))))
 	}
-	tty, err := capture.Open(h.Terminal)
-	if err != nil {
-		return conversation{link}, place
+	h := host.Inspect(pid, host.Items{
+		Service: call.Service, User: call.User, RUser: call.RUser, TTY: call.TTY, Translate: link.Translate,
+	})
+	elevates := h.Sudo || slices.Contains(elevatingServices, call.Service)
+	origin.Elevation = elevates && call.CallerUID == call.UID && !call.AtGate
+	if t, ok := openTerminal(link, h); ok {
+		origin.From = cmp.Or(origin.From, t.name())
+		return t, origin
 	}
-	if h.Revoked() {
-		_ = tty.Close() // nothing was written
-		return conversation{link}, place
-	}
-	tty.Term, tty.Stars = h.Term, h.Stars
-	tty.Seat = seat.OfProcess(pid)
-	name, identity := identify(int(tty.Fd()))
-	place.Terminal, place.From = identity, cmp.Or(place.From, name)
-	return &terminal{link: link, tty: tty, host: h}, place
+	origin.Unattended = true
+	return conversation{link: link, oneAnswer: h.Ansible}, origin
 }
 
 // conversation asks through the host, which gives no timings.
-type conversation struct{ link *pam.Link }
+type conversation struct {
+	link *pam.Link
+	// oneAnswer says that a program gives the password, and would leave any other prompt waiting.
+	oneAnswer bool
+}
 
-func (c conversation) password(label string) (capture.Entry, error) {
-	prompt := label + ": "
+var errCannotAnswer = errors.New("the program that gave the password answers no other question")
+
+func (c conversation) prompt(label string) string {
 	if label == "" {
-		prompt = host.Items{Translate: c.link.Translate}.Prompt()
+		return host.Items{Translate: c.link.Translate}.Prompt()
 	}
-	password, err := c.link.Ask(prompt)
+	return label + ": "
+}
+
+func (c conversation) password(reason, label string) (capture.Entry, error) {
+	password, err := c.link.Ask(lines(reason, c.prompt(label)))
 	return capture.Entry{Password: password}, err
 }
 
 func (c conversation) secret(reason, prompt string) ([]byte, error) {
-	return c.link.Ask(reason + "\n" + prompt)
+	if c.oneAnswer {
+		return nil, errors.Join(errCannotAnswer, c.tell(reason))
+	}
+	return c.link.Ask(lines(reason, prompt))
 }
 
 func (c conversation) tell(text string) error { return c.link.Tell(text) }
 func (c conversation) present() bool          { return false }
+func (c conversation) timesKeys() bool        { return false }
 func (c conversation) until(time.Time)        {}
 
 // remote asks through sshd, for timings that keyprint-ssh takes at the far end.
 type remote struct {
 	conversation
-	timed bool
+	// timed says that the client has timed a typing, and reading that someone has typed a code.
+	timed, reading bool
 }
 
-func (r *remote) password(label string) (capture.Entry, error) {
+func (r *remote) password(reason, label string) (capture.Entry, error) {
+	if reason != "" {
+		if err := r.tell(reason); err != nil {
+			return capture.Entry{}, err
+		}
+	}
 	challenge := capture.NewChallenge()
 	answer, err := r.link.Ask(challenge.Prompt(cmp.Or(label, "Password")))
 	entry := challenge.Parse(answer)
 	r.timed = r.timed || entry.Typing != nil
 	return entry, err
+}
+
+func (r *remote) secret(reason, prompt string) ([]byte, error) {
+	if !r.timed {
+		reason = screen.WithoutQR(reason) // stock ssh may show it as thousands of escapes
+	}
+	return r.conversation.secret(reason, prompt)
 }
 
 func (r *remote) tell(text string) error {
@@ -104,4 +144,5 @@ func (r *remote) tell(text string) error {
 	return err
 }
 
-func (r *remote) present() bool { return r.timed }
+func (r *remote) present() bool   { return r.timed || r.reading }
+func (r *remote) timesKeys() bool { return r.timed }

@@ -2,13 +2,13 @@ package worker
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"keyprint/account"
 	"keyprint/account/clock"
 	"keyprint/account/recovery"
 	"keyprint/account/seal"
-	"keyprint/account/store"
 	"keyprint/pam"
 	"keyprint/scorer"
 )
@@ -17,7 +17,7 @@ import (
 func (s *session) probe() pam.Result {
 	if err := scratchTry(); err != nil {
 		s.warn("probe-failed", err, "install keyprint again")
-		_ = s.link.Tell("the worker runs, but " + err.Error())
+		_ = s.host.Tell("the worker runs, but " + err.Error())
 		return pam.Refuse
 	}
 	return pam.Sound
@@ -25,63 +25,43 @@ func (s *session) probe() pam.Result {
 
 // scratchTry does a login's work on an account that is only in memory.
 func scratchTry() error {
-	const short, long = 100 * time.Millisecond, 185 * time.Millisecond
-	password, who, now := []byte("rehearsal"), account.Owner{UID: 1, Name: "scratch"}, clock.Now()
+	password, now := []byte("rehearsal"), clock.Now()
 	var typings []scorer.Typing
 	for i := range 2 * scorer.MinTypings {
-		typings = append(typings, scratchTyping(short+time.Duration(i*7%20-10)*time.Millisecond, long+time.Duration(i*11%30-15)*time.Millisecond))
+		typings = append(typings, scratchTyping(i, 1))
 	}
-	warmUp()
-	var key *derivation
-	keeper := &store.Keeper{Store: &scratchStore{}, Who: who, Key: func(salt []byte) seal.Key {
-		if key == nil {
-			key = derive(password, seal.Timings{Salt: salt})
-		}
-		<-key.done
-		return key.key
-	}}
-	err := keeper.Update(func(a account.Account) (account.Account, error) {
-		return a.Enrol(account.Enrolment{
-			Who: who, Password: password, Typings: typings, State: account.Enforced, Held: recovery.NewSheet(1).ForRoot(), When: now.Wall,
-		})
+	m := account.Memory{Who: account.Owner{UID: 1, Name: "scratch"}, Policy: account.Policy{Budget: account.MaxBudget}}
+	m.Account = m.Account.Opened(account.Secrets{Password: password})
+	enrolled := m.Do(now, account.Enrol{
+		Typings: typings, Phase: account.Enforced, Held: recovery.NewSheet(1).ForRoot(),
+		Places: []account.Place{account.Local},
 	})
+	prepareKeyMemory()
+	key := seal.KeyOf(password)
+	sealed, err := seal.Timings{Salt: seal.NewSalt()}.With(m.Account, account.Secrets{}, key)
+	secrets, fault := sealed.Open(key(sealed.Salt))
+	if err := errors.Join(enrolled.Err, err, fault); err != nil {
+		return err
+	}
+	m.Account = m.Account.Opened(secrets)
 	passes := func(typing scorer.Typing) bool {
-		try := account.Try{Sighting: account.Sighting{When: now}, Who: who, Typing: typing}
-		outcome, fault := account.Attempt(keeper, try, account.Policy{Budget: account.MaxBudget})
-		err = errors.Join(err, fault, outcome.Shortfall, keeper.ModelFault)
-		return outcome.Verdict == account.Pass
+		try := account.Begin{Origin: account.Origin{Place: account.Local}, Typed: account.Typed{Typing: typing}}
+		return m.Do(now, try).Verdict == account.Pass
 	}
-	if sound := passes(scratchTyping(short, long)) && !passes(scratchTyping(4*short, long/4)); err == nil && !sound {
+	impostor := scratchTyping(0, 3)
+	slices.Reverse(impostor[1:])
+	if !passes(scratchTyping(1, 1)) || passes(impostor) {
 		return errors.New("it cannot tell an owner from an impostor")
-	}
-	return err
-}
-
-// scratchStore holds one profile, for tries that need no code.
-type scratchStore struct {
-	store.Store
-	profile store.Profile
-}
-
-func (s *scratchStore) Read(account.Owner) (store.Profile, error) { return s.profile, nil }
-
-func (s *scratchStore) Update(_ account.Owner, steps ...store.Step) error {
-	for _, step := range steps {
-		next, err := step(s.profile)
-		if err != nil {
-			return err
-		}
-		s.profile = next
 	}
 	return nil
 }
 
-// scratchTyping is nine keys and Enter, whose intervals alternate.
-func scratchTyping(odd, even time.Duration) scorer.Typing {
-	typing := make(scorer.Typing, 10)
-	for i := range typing {
-		typing[i] = scorer.Key{Interval: []time.Duration{even, odd}[i%2], Hold: scorer.Unknown}
+// scratchTyping is nine keys and Enter. It varies a little with its number.
+func scratchTyping(number int, slowness time.Duration) scorer.Typing {
+	typing := scorer.Typing{{Interval: scorer.Unknown, Hold: scorer.Unknown}}
+	for i, usual := range []int{100, 185, 90, 260, 120, 310, 150, 80, 220} {
+		interval := time.Duration(usual+(number*7+i*11)%21-10) * time.Millisecond
+		typing = append(typing, scorer.Key{Interval: interval * slowness, Hold: scorer.Unknown})
 	}
-	typing[0].Interval = scorer.Unknown
 	return typing
 }

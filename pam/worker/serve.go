@@ -6,6 +6,9 @@ import (
 	"os"
 	"runtime"
 
+	"keyprint/account"
+	"keyprint/account/store"
+	"keyprint/config"
 	"keyprint/pam"
 	"keyprint/pam/cage"
 )
@@ -20,7 +23,7 @@ func Serve(fd int) error {
 	if err != nil {
 		return err
 	}
-	s := &session{link: link}
+	var s *session
 	for {
 		call, err := link.Next()
 		if errors.Is(err, io.EOF) {
@@ -28,17 +31,68 @@ func Serve(fd int) error {
 		} else if err != nil {
 			return err
 		}
-		if s.person == nil {
-			s.begin(call, detached)
+		if s == nil {
+			s = begin(link, call, detached)
 		}
-		link.Return(s.answer(call))
+		var result pam.Result
+		if s.accept(call); call.Line == pam.Capture {
+			result = s.capture(link)
+		} else {
+			result = s.serve()
+		}
+		if t, ok := s.person.(*terminal); ok && result == pam.Cancel {
+			result = t.giveUp()
+		}
+		link.Return(result)
 	}
 }
 
-func (s *session) answer(call pam.Call) pam.Result {
-	result := s.serve(call)
-	if t, ok := s.person.(*terminal); ok && result == pam.Cancel {
-		return t.giveUp()
+// begin does all that needs more power than the cage leaves, and then closes it.
+func begin(link *pam.Link, call pam.Call, detached error) *session {
+	s := &session{call: call, host: link, id: store.NewID(), disk: store.System, settings: config.Current}
+	s.deadline = deadline(link.Host(), call)
+	s.person, s.origin = meet(link, call)
+	s.disk.Warn = func(err error) { s.warn(account.CannotCharge, err, cureStore) }
+	writable := s.reachHome()
+	config.Publish()
+	if err := errors.Join(detached, cage.Close(writable...)); err != nil {
+		s.warn("cage-incomplete", err, "none needed: logins work, with less confinement")
 	}
-	return result
+	return s
+}
+
+// capture asks for the password as the host would, hands it to the stack, and
+// starts on its key meanwhile.
+func (s *session) capture(link *pam.Link) pam.Result {
+	s.disk.Replay()
+	profile, dormant := s.peek()
+	if dormant {
+		return pam.Ignore
+	}
+	handedOver := false
+	handOver := func(password []byte) {
+		link.SetAuthTok(password)
+		if handedOver = true; profile.Timings.Salt != nil {
+			s.key = derive(pam.AsItem(password), profile.Timings)
+		}
+	}
+	// On a terminal the line returns as Enter goes down, so that pam_unix and the
+	// key derivation run while the last keys come up. That saves some 80 ms.
+	if t, ok := s.person.(*terminal); ok {
+		t.tty.OnEnter = func(password []byte) {
+			link.Entered()
+			handOver(password)
+			link.Return(pam.Ignore)
+		}
+		defer func() { t.tty.OnEnter = nil }()
+	}
+	prepareKeyMemory()
+	var err error
+	if s.typed, err = s.person.password("", ""); err != nil {
+		return s.cancelled(err)
+	}
+	if s.typed.Password = pam.AsItem(s.typed.Password); !handedOver {
+		handOver(s.typed.Password)
+	}
+	return pam.Ignore
 }

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"keyprint/capture"
+	"keyprint/capture/screen"
+	"keyprint/capture/seat"
 	"keyprint/pam"
 	"keyprint/pam/host"
 )
@@ -30,16 +32,42 @@ type terminal struct {
 	deadline time.Time
 }
 
-func (t *terminal) password(label string) (capture.Entry, error) {
-	if label == "" {
-		return t.ask(t.host.Prompt)
+// openTerminal reports false if the host would not have asked on one.
+func openTerminal(link *pam.Link, h host.Host) (*terminal, bool) {
+	if h.Terminal == "" {
+		return nil, false
 	}
-	return t.ask(label + ": ")
+	tty, err := capture.Open(h.Terminal)
+	if err != nil {
+		return nil, false
+	}
+	if h.Revoked() {
+		_ = tty.Close() // nothing was written
+		return nil, false
+	}
+	tty.Term, tty.Stars, tty.Seat = h.Term, h.Stars, seat.OfProcess(link.Host())
+	return &terminal{link: link, tty: tty, host: h}, true
+}
+
+// name is empty unless the terminal is a pseudo-terminal.
+func (t *terminal) name() string {
+	const ptyMajor = 136
+	device, err := unix.IoctlGetUint32(int(t.tty.Fd()), unix.TIOCGDEV)
+	if err != nil || unix.Major(uint64(device)) != ptyMajor {
+		return ""
+	}
+	return fmt.Sprint("/dev/pts/", unix.Minor(uint64(device)))
+}
+
+func (t *terminal) password(reason, label string) (capture.Entry, error) {
+	if label == "" {
+		return t.ask(reason, t.host.Prompt)
+	}
+	return t.ask(reason, label+": ")
 }
 
 func (t *terminal) secret(reason, prompt string) ([]byte, error) {
-	_ = t.tell(reason) // a dead terminal fails the prompt too
-	entry, err := t.ask(prompt)
+	entry, err := t.ask(screen.Paint(reason), prompt)
 	return entry.Password, err
 }
 
@@ -48,12 +76,16 @@ func (t *terminal) tell(text string) error {
 	return err
 }
 
-func (t *terminal) present() bool { return true }
+func (t *terminal) present() bool   { return true }
+func (t *terminal) timesKeys() bool { return true }
 
 func (t *terminal) until(deadline time.Time) { t.deadline = deadline }
 
 // ask has the host take the signals that it would have taken at its own prompt.
-func (t *terminal) ask(prompt string) (capture.Entry, error) {
+func (t *terminal) ask(reason, prompt string) (capture.Entry, error) {
+	if reason != "" {
+		_ = t.tell(reason) // a dead terminal fails the prompt too
+	}
 	for stops := 0; ; stops++ {
 		entry, err := t.read(prompt)
 		key, signalled := errors.AsType[capture.Signalled](err)

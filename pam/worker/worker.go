@@ -1,5 +1,6 @@
 // Package worker carries one authentication from the password prompt to the
-// verdict: it asks, brings the account the event, and logs what comes back.
+// verdict. It decides nothing: it brings the account each event, and then asks,
+// tells and logs as the effects say.
 package worker
 
 import (
@@ -9,75 +10,54 @@ import (
 	"time"
 
 	"keyprint/account"
-	"keyprint/account/clock"
-	"keyprint/account/fleet"
 	"keyprint/account/store"
 	"keyprint/capture"
 	"keyprint/config"
 	"keyprint/pam"
-	"keyprint/pam/cage"
 )
 
-// session is what the PAM lines of one try share.
+// hostLink is what a session needs of [pam.Link] besides its person.
+type hostLink interface {
+	Log(level pam.Level, line string)
+	Tell(text string) error
+}
+
+// session is what the PAM lines of one authentication share.
 type session struct {
-	link   *pam.Link
-	call   pam.Call // the line being served
+	// call is the line that is being served.
+	call   pam.Call
 	person person
-	place  account.Sighting
-	// origin is the remote address that the login comes from, if it is known.
-	origin string
+	// origin is what stays the same for all of the login's tries.
+	origin account.Origin
 	// deadline is when the host gives the login up, or zero.
 	deadline time.Time
+	host     hostLink
+	// id stands for the login in the log until the account has begun one.
+	id account.ID
 
-	disk    store.Disk
-	store   store.Store
-	history store.History
-	fleet   *fleet.Login // nil on a machine that stands alone
+	disk     store.Disk
+	home     store.Home
+	settings func() (config.Config, error)
 
-	typed  capture.Entry // what capture read
+	// typed is the password that the stack has checked, as it was first typed.
+	typed  capture.Entry
 	key    *derivation
 	keeper *store.Keeper
-	policy account.Policy
-	// last is the latest outcome of the try.
-	last account.Outcome
+	// last is the result of the login's latest event.
+	last store.Result
 }
 
-// begin does all that needs more power than the cage leaves.
-func (s *session) begin(call pam.Call, detached error) {
-	s.call, s.deadline = call, deadline(s.link, call)
-	s.person, s.place = meet(s.link, call)
-	if s.origin = call.RHost; s.origin == "" {
-		s.origin = origin(s.link)
-	}
-	if s.origin != "" {
-		s.place.From, s.place.Remote = brief(s.origin), true
-	}
-	s.place.When = clock.Now()
-	s.disk = store.System
-	s.disk.Warn = func(err error) { s.warn(account.CannotCharge, err, cureStore) }
-	s.store, s.history = s.disk, s.disk
-	s.reachFleet()
-	if err := errors.Join(detached, cage.Close(s.disk.Prepare()...)); err != nil {
-		s.warn("cage-incomplete", err, "none needed: logins work, with less confinement")
-	}
-}
-
-func (s *session) serve(call pam.Call) pam.Result {
-	if call.UID != s.call.UID {
-		// A module in between changed the user: nothing so far is theirs.
-		s.typed, s.key, s.last = capture.Entry{}, nil, account.Outcome{}
-	}
-	s.call = call
-	switch call.Line {
-	case pam.Capture:
-		return s.capture()
+// serve answers a line, unless it is capture.
+func (s *session) serve() pam.Result {
+	switch s.call.Line {
 	case pam.Verify, pam.VerifyPAM:
-		s.choosePassword()
 		return s.verify()
 	case pam.Confirm:
-		return s.fallbackPassed()
+		return s.converse(account.FactorPassed{Login: s.last.Login})
 	case pam.Unasked:
-		return s.fallbackUnasked()
+		s.warn("fallback-unasked", errors.New("the fallback module said yes without asking anything"),
+			"set this user up in that module; for one that asks on a device, run keyprint enable again")
+		return s.converse(account.FactorUnasked{Login: s.last.Login})
 	case pam.Probe:
 		return s.probe()
 	case pam.Notice:
@@ -85,86 +65,108 @@ func (s *session) serve(call pam.Call) pam.Result {
 	case pam.Changed:
 		return s.changed()
 	}
-	return s.fail("bad-line", fmt.Errorf("unknown line %q", call.Line), "install the module and the worker of one release")
+	return s.fail("bad-line", fmt.Errorf("unknown line %q", s.call.Line),
+		"install the module and the worker of one release")
 }
 
-// capture reads the password for the stack, and starts on its key meanwhile.
-func (s *session) capture() pam.Result {
-	s.disk.Merge()
-	profile := s.atHand()
-	if profile.Account.Dormant(s.call.InGroup) {
-		return pam.Ignore
+// accept makes a call the one that is being served.
+func (s *session) accept(call pam.Call) {
+	if call.UID != s.call.UID {
+		// A module in between has changed the user, so nothing so far is theirs.
+		s.typed, s.key, s.keeper, s.last = capture.Entry{}, nil, nil, store.Result{}
 	}
-	if err := s.readPassword(profile.Timings); err != nil {
-		return s.cancelled(err)
-	}
-	return pam.Ignore
+	s.call = call
 }
 
-// fallbackUnasked follows a fallback module that said yes without asking
-// anything. That proves nothing, so the owner's way in is a code.
-func (s *session) fallbackUnasked() pam.Result {
-	s.warn("fallback-unasked", errors.New("the fallback module said yes without asking anything"),
-		"set this user up in that module; for one that asks on a device, run keyprint enable again")
-	if s.last.Reason == account.ProfileUnreadable { // so there is no code to check
-		return pam.Refuse
+// verify is reached with the right password only.
+func (s *session) verify() pam.Result {
+	if _, dormant := s.peek(); s.key == nil && dormant {
+		return pam.Ignore // without the cost of a key
 	}
-	return s.askForCode()
+	s.openAccount()
+	s.choosePassword()
+	return s.converse(account.Begin{Origin: s.originFor(account.LogIn), Typed: typedOf(s.typed)})
 }
 
-// choosePassword settles which password the try is of, when a later module has
-// put something else in PAM_AUTHTOK. That may be a second factor's code, or the
-// password asked for again after a slip. Only the latter can open the account.
-func (s *session) choosePassword() {
-	captured, key := s.typed, s.key
-	if subtle.ConstantTimeCompare(s.call.AuthTok, captured.Password) == 1 {
-		return
-	}
-	opens := func() bool {
-		a, err := s.open().Read()
-		return err == nil && a.Secrets().Rhythm != ""
-	}
-	if len(captured.Password) > 0 && opens() {
-		return
-	}
-	if s.typed, s.key = (capture.Entry{Password: s.call.AuthTok}), nil; len(captured.Password) > 0 && !opens() {
-		s.typed, s.key = captured, key
-	}
-}
-
-func (s *session) named() account.Owner {
+func (s *session) user() account.Owner {
 	return account.Owner{UID: s.call.UID, Name: s.call.User, Home: s.call.Home}
 }
 
-// open takes the user and the config as they are now, and returns the account's keeper.
-func (s *session) open() *store.Keeper {
-	who := s.named()
-	// The home directory may be on a server that hangs, so it is looked at only
-	// when the account has to know it.
-	if s.keeper == nil || s.keeper.Who.UID != who.UID {
-		if profile, _ := s.store.Read(who); !profile.Account.Unchanged(who) {
+func (s *session) coverage() account.Coverage {
+	return s.disk.Coverage(s.call.Groups, s.call.GroupsUnsure)
+}
+
+// peek reads the user's profile without a password. It leaves any fault to the
+// login's first event, which reports it.
+func (s *session) peek() (_ store.Profile, dormant bool) {
+	profile, waiting, _ := store.ReadWithJournal(s.home, s.user())
+	return profile, waiting.Over(profile.Account, true).Dormant(s.coverage())
+}
+
+// openAccount takes the user and the config as they are now.
+func (s *session) openAccount() {
+	if s.keeper == nil {
+		// The home directory may be on a server that hangs, so it is looked at only
+		// when the account has to know it.
+		who := s.user()
+		if profile, _ := s.home.Read(who); !profile.Account.Unchanged(who) {
 			who = store.NewOwner(who.UID, who.Name, who.Home)
 		}
-		s.keeper = &store.Keeper{Store: s.store, Who: who, Key: s.keyFor}
+		s.keeper = &store.Keeper{Home: s.home, Who: who, Key: s.keyFor}
 	}
-	settings, err := config.Current()
-	if s.policy = settings.Policy(s.call.Service); err != nil {
+	settings, err := s.settings()
+	if s.keeper.Policy = settings.Policy(s.call.Service); err != nil {
 		s.warn(account.ConfigBroken, err, "mend or delete the file; until then the last good one holds")
 	}
-	return s.keeper
 }
 
-// try is what has been typed, as of now.
-func (s *session) try() account.Try {
-	s.place.When = clock.Now()
-	g, atGreeter := s.person.(greeter)
-	return account.Try{
-		Sighting: s.place, Who: s.keeper.Who, InGroup: s.call.InGroup, Expired: s.call.Expired,
-		Typing: s.typed.Typing, Doubtful: atGreeter && g.seat.Resumes(),
+// usePassword makes an entry the login's first typing.
+func (s *session) usePassword(typed capture.Entry, key *derivation) {
+	// The keeper takes a nil password to mean that none was typed, and not an empty one.
+	s.typed, s.key, s.keeper.Password = typed, key, append([]byte{}, typed.Password...)
+}
+
+// choosePassword settles which password the login is of, when a later module has
+// put something else in PAM_AUTHTOK. That may be a second factor's code, or the
+// password asked for again after a slip. Only the latter can open the account.
+func (s *session) choosePassword() {
+	captured := s.typed
+	opens := func() bool {
+		a, err := s.keeper.Read()
+		return err == nil && a.Secrets().Rhythm != ""
+	}
+	s.usePassword(captured, s.key)
+	if samePassword(s.call.AuthTok, captured.Password) || len(captured.Password) > 0 && opens() {
+		return
+	}
+	capturedKey := s.key
+	if s.usePassword(capture.Entry{Password: s.call.AuthTok}, nil); len(captured.Password) > 0 && !opens() {
+		s.usePassword(captured, capturedKey)
 	}
 }
 
-// standing describes the account as the try has left it.
+func samePassword(x, y []byte) bool { return subtle.ConstantTimeCompare(x, y) == 1 }
+
+func typedOf(entry capture.Entry) account.Typed {
+	return account.Typed{Typing: entry.Typing, Corrected: entry.Retype, Bunched: entry.Bunched}
+}
+
+// originFor completes the origin with what is known once the password is typed.
+func (s *session) originFor(purpose account.Purpose) account.Origin {
+	o := s.origin
+	o.Purpose, o.Coverage, o.Machine = purpose, s.coverage(), s.home.Fleet().Machine
+	o.SiteFactor, o.Expired = s.call.Line == pam.VerifyPAM, s.call.Expired
+	switch p := s.person.(type) {
+	case *remote:
+		o.Place = account.DevicePlace(s.typed.Device)
+	case greeter:
+		o.Doubtful = p.seat.Resumes()
+	}
+	s.origin.Place = o.Place
+	return o
+}
+
+// standing describes the account as the latest event has left it.
 func (s *session) standing() account.Standing {
-	return s.last.Account.Standing(s.keeper.Who, clock.Now(), s.policy)
+	return s.last.After.Standing(s.keeper.Who, s.coverage(), s.home.Now(), s.keeper.Policy)
 }
