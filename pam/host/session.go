@@ -118,18 +118,6 @@ func isOnConsole(root fs.FS, pid int) bool {
 	return major != 0 && major != legacyPty && (major < firstPty || major > lastPty)
 }
 
-// Caller returns the real user of the process pid. su, sudo, sudo-rs, doas and
-// passwd all keep the real user who started them until they have authenticated.
-func Caller(pid int) (uid uint32, known bool) { return caller(os.DirFS("/"), pid) }
-
-func caller(root fs.FS, pid int) (uid uint32, known bool) {
-	// The kernel escapes a line break in the name of a process.
-	_, ids, _ := strings.Cut(readProc(root, pid, "status"), "\nUid:\t")
-	first, _, _ := strings.Cut(ids, "\t")
-	id, err := strconv.ParseUint(first, 10, 32)
-	return uint32(id), err == nil
-}
-
 // SessionAge returns how long ago this process's session leader started. sshd
 // starts one for each connection.
 func SessionAge() (age time.Duration, known bool) {

@@ -155,19 +155,6 @@ func FuzzParseSockets(f *testing.F) {
 	})
 }
 
-func TestCallerIsTheRealUser(t *testing.T) {
-	root := fstest.MapFS{"proc/50/status": file("Name:\tUid:\t0\t;Uid:\t1001\t0\t0\t0;")}
-	if uid, known := caller(root, 50); uid != 1001 || !known {
-		t.Errorf("got %d, %t", uid, known)
-	}
-	if _, known := caller(root, 51); known {
-		t.Error("a process that is gone has a caller")
-	}
-	if uid, known := Caller(os.Getpid()); int(uid) != os.Getuid() || !known {
-		t.Errorf("this process has %d, %t", uid, known)
-	}
-}
-
 func TestSessionAge(t *testing.T) {
 	const variable = "KEYPRINT_SESSION_BEFORE"
 	if before, err := time.Parse(time.RFC3339Nano, os.Getenv(variable)); err == nil {
