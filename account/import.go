@@ -49,7 +49,8 @@ func (i Import) apply(s *step) error {
 	}
 	if f.Digest != i.Digest || i.Force || i.Mend {
 		i.Rhythm.Used = s.now().Wall
-		f.Rhythms, f.Enrolled, f.Grace = []Rhythm{i.Rhythm}, s.now().Wall, grace{}
+		f.Rhythms, f.Grace = []Rhythm{i.Rhythm}, grace{}
+		s.markEnrolled()
 		s.secrets, s.out.TookRhythms = Secrets{}, true
 		s.importPlaces(i.Places)
 	} else if repeated {

@@ -74,8 +74,11 @@ func (s *step) cover(c Coverage) error {
 		return s.start(c.Terms, true)
 	case s.Claim(s.event.Who) == Unrelated:
 	case f.Phase == Learning && c.Phase == Invited && (f.ByGroup || c.Required):
-		return s.start(c.Terms, f.ByGroup)
-	case f.Phase == Invited && f.ByGroup && c.Required && !f.Invitation.Required:
+		return s.start(c.Terms, true)
+	case f.Phase != Invited || !c.Required || f.Invitation.Required:
+	case !f.ByGroup && f.Invitation.holds(s.now()):
+		f.ByGroup, f.Invitation.Required = true, true // root's own invitation keeps its time
+	default:
 		return s.start(c.Terms, true) // the time to enrol runs from when it is first required
 	}
 	return nil

@@ -30,7 +30,6 @@ type Entry struct {
 	Lock      *lockEntry      `json:"lock,omitempty"`
 	Unlock    *unlockEntry    `json:"unlock,omitempty"`
 	Rescue    *rescueEntry    `json:"rescue,omitempty"`
-	Released  *Account        `json:"released,omitempty"`
 }
 
 // Binding reports whether the effects that came with the entry stand only if it
@@ -102,8 +101,6 @@ func (s *step) take(e Entry) {
 		s.takeUnlock(*e.Unlock)
 	case e.Rescue != nil:
 		s.takeRescue(*e.Rescue, e.Local)
-	case e.Released != nil:
-		s.takeReleased(*e.Released)
 	}
 	s.facts.Applied = appended(s.facts.Applied, maxApplied, e.ID)
 }
@@ -113,20 +110,26 @@ func (s *step) take(e Entry) {
 type Replay struct{ Entries []Entry }
 
 func (r Replay) apply(s *step) error {
-	// A journal is replayed whole, so all before an entry that is known are known too.
-	firstNew := 0
+	known, ids := s.facts.Applied, []ID(nil)
+	// Of a long journal, the account remembers having taken only the end.
+	forgotten := slices.IndexFunc(r.Entries, func(e Entry) bool { return len(known) == maxApplied && e.ID == known[0] })
 	for i, e := range r.Entries {
-		if slices.Contains(s.facts.Applied, e.ID) {
-			firstNew = i + 1
-		}
-	}
-	for i, e := range r.Entries {
-		if i >= firstNew {
+		if i > forgotten && !slices.Contains(known, e.ID) && !slices.Contains(ids, e.ID) {
 			s.take(e)
 		}
-		if e.Admission != nil {
-			s.useUp(e.Admission.Proof) // even if the entry is only a name, or came out of turn
+		if e.Account == s.facts.ID {
+			ids = append(ids, e.ID)
 		}
+	}
+	for _, e := range r.Entries {
+		if e.Admission != nil {
+			s.useUp(e.Admission.Proof) // even if the entry is only a name
+		}
+	}
+	if s.Exists() {
+		// The journal may prove impossible to delete, so its entries are the last to be forgotten.
+		others := without(known, func(id ID) bool { return slices.Contains(ids, id) })
+		s.facts.Applied = appended(others, maxApplied, ids...)
 	}
 	return nil
 }

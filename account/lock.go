@@ -27,9 +27,7 @@ func (Lock) apply(s *step) error {
 }
 
 // Tightens reports whether the entry may raise the account's [Demand].
-func (e Entry) Tightens() bool {
-	return e.Lock != nil || e.Released != nil && e.Released.Demand() >= UnlessAudited
-}
+func (e Entry) Tightens() bool { return e.Lock != nil }
 
 func (s *step) takeLock(id ID) {
 	if !slices.Contains(s.facts.Locks, id) && !slices.Contains(s.facts.Lifted, id) {

@@ -81,9 +81,10 @@ type Login struct {
 	typings []scorer.Typing
 	slips   int
 
-	// account, enrolled, phase and demand are the account's, as the login last saw it.
+	// These are the account's, as the login last saw it.
 	account  ID
 	enrolled time.Time
+	revoked  stamp
 	phase    Phase
 	demand   Demand
 	// unchecked says that the password is a new one, which PAM may yet refuse to set.
@@ -195,9 +196,18 @@ func (s *step) sameEnrolment() bool {
 	return s.Exists() && s.login.account == s.facts.ID && s.login.enrolled.Equal(s.facts.Enrolled)
 }
 
+// lastRevoked is when a code, an app, a place or a grace was last replaced or
+// taken away. A login that got in before then may have been a thief's.
+func (a Account) lastRevoked() stamp {
+	return max(a.facts.Paper.Voided, a.facts.App.Issued, a.facts.Rescue.Issued, a.facts.Forgot)
+}
+
+// overtaken reports whether a login that got in has lost its right to change the account.
+func (s *step) overtaken() bool { return !s.sameEnrolment() || s.login.revoked != s.lastRevoked() }
+
 // remember notes in the login how the account stands.
 func (s *step) remember() {
-	s.login.account, s.login.enrolled = s.facts.ID, s.facts.Enrolled
+	s.login.account, s.login.enrolled, s.login.revoked = s.facts.ID, s.facts.Enrolled, s.lastRevoked()
 	s.login.phase, s.login.demand = s.facts.Phase, s.Demand()
 }
 

@@ -177,6 +177,8 @@ func (s *step) mergePlaces(other facts, same, joining bool) {
 	forgot := s.facts.Forgot
 	if same && other.Forgot > forgot {
 		s.facts.Forgot, s.facts.Grace = other.Forgot, grace{}
+	}
+	if same {
 		s.facts.Places = without(s.facts.Places, func(f familiarPlace) bool {
 			kept := slices.ContainsFunc(other.Places, func(theirs familiarPlace) bool { return theirs.Place == f.Place })
 			return f.Since <= other.Forgot && !kept

@@ -169,7 +169,8 @@ func (s *step) keepPlace(f familiarPlace) {
 func (s *step) forget(p Place) {
 	named := func(other Place) bool { return p == Nowhere || strings.EqualFold(string(p), string(other)) }
 	s.facts.Places = without(s.facts.Places, func(f familiarPlace) bool { return named(f.Place) })
-	if s.facts.Forgot = s.stamp; named(s.facts.Grace.Place) {
+	s.facts.Forgot, s.facts.LastFallback = s.stamp, Sighting{}
+	if named(s.facts.Grace.Place) {
 		s.facts.Grace = grace{}
 	}
 }

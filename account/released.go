@@ -87,16 +87,10 @@ func sheetsOf(codes recovery.Codes, issued stamp) (sheets []sheet) {
 	return sheets
 }
 
-// ReleasedEntry returns the entry for a converted account that was waiting
-// outside its home at the upgrade, and is newer than the one in it.
-func ReleasedEntry(id ID, when Moment, newer Account) Entry {
-	return Entry{ID: id, Account: newer.ID(), When: when, Released: &newer}
-}
-
-func (s *step) takeReleased(newer Account) {
-	if s.facts.Revision == newer.facts.Revision {
-		s.facts = newer.facts
-	} else {
-		_ = Merge{Other: newer, Joining: true}.combine(s) // it moves only to a phase that it has checked
-	}
+// WithoutFormat2Code returns a converted account less a code that an earlier
+// release had noted as used, outside the account. The note is the code's hash.
+func (a Account) WithoutFormat2Code(note string) Account {
+	s := step{Account: a}
+	s.useUp(proof{Paper: note[strings.LastIndex(note, "+")+1:]})
+	return s.Account
 }

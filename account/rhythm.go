@@ -157,10 +157,21 @@ func (s *step) train(typings []scorer.Typing) error {
 	if model.Mechanical() {
 		return errAutoTyped
 	}
-	s.facts.Enrolled, s.facts.LearnedAt, s.facts.Audit = s.now().Wall, s.now().Wall, AuditTally{}
+	s.markEnrolled()
+	s.facts.LearnedAt, s.facts.Audit = s.now().Wall, AuditTally{}
 	s.keepModel(model, summarise(model))
 	s.usePlace(s.login.origin.Place, s.leastSignal(), s.now())
 	return nil
+}
+
+// markEnrolled notes that the model starts afresh. Its time tells which of two
+// copies has the later model, so it moves on even if the clock has been set back.
+func (s *step) markEnrolled() {
+	if s.now().Wall.Round(0).After(s.facts.Enrolled) {
+		s.facts.Enrolled = s.now().Wall
+	} else {
+		s.facts.Enrolled = s.facts.Enrolled.Add(time.Microsecond)
+	}
 }
 
 // leastSignal is the poorest that any of the model's typings has.

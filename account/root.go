@@ -78,6 +78,7 @@ func (e Enrol) apply(s *step) error {
 	if s.facts.Phase != NoAccount {
 		s.voidPaper()
 		s.voidApp()
+		s.voidRescue()
 		s.forget(Nowhere)
 	}
 	s.facts.Owner, s.facts.Renamed = s.event.Who, Owner{}
@@ -272,7 +273,8 @@ func (s *step) takeRescue(e rescueEntry, local bool) {
 	if e.Rescue.Issued <= s.facts.Rescue.Issued {
 		return
 	}
-	if s.facts.Rescue = e.Rescue; !local && s.everHadFallback() {
+	s.facts.Rescue, s.stamp = e.Rescue, max(s.stamp, e.Rescue.Issued)
+	if !local && s.everHadFallback() {
 		s.voidPaper()
 		s.voidApp()
 	}

@@ -29,10 +29,10 @@ func (s *step) try(t Typed) error {
 	case s.inGrace():
 		s.decide(Pass, InGrace)
 		s.record(Graced, "")
-	case s.mustProve():
-		s.challenge(t)
 	case s.overdue():
 		s.refuseOverdue()
+	case s.mustProve():
+		s.challenge(t)
 	default:
 		s.letIn(t)
 	}

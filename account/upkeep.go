@@ -20,11 +20,14 @@ var errUnusable = errors.New("that cannot be learned or kept")
 func (s *step) askForUpkeep() {
 	origin, last := s.login.origin, s.facts.LastFallback
 	recovered, rescued := s.login.verdict == Recovered, s.rescued(s.now())
+	needsModel := recovered && s.mayLearn() && !s.secrets.Model.Ready() && !origin.Expired
+	needsCodes := recovered && s.facts.Paper.left() == 0 && (!origin.SiteFactor || rescued)
 	switch {
-	case !s.mayLearn() || origin.Purpose != LogIn || !s.facts.Phase.Enrolled():
-	case recovered && !s.secrets.Model.Ready() && !origin.Expired:
+	case s.policy.Outage != NoOutage || origin.Doubtful || origin.Purpose != LogIn || !s.facts.Phase.Enrolled():
+	case needsModel && (!needsCodes || s.lastTyping() != nil):
+		// A login that had no timings may be unable to practise, and must not miss its new codes.
 		s.login.asked = AskPractice
-	case recovered && s.facts.Paper.left() == 0 && (!origin.SiteFactor || rescued):
+	case needsCodes:
 		s.login.asked = AskNewFallback
 	case rescued && last.Service == origin.Service && last.Place == origin.Place && last.sameSeat(s.sighting()):
 		// The rescued login ran out of time, and she is back where she was.
@@ -40,7 +43,9 @@ func (s *step) resumeUpkeep(l Login, answered Question) error {
 	switch {
 	case s.policy.Outage != NoOutage:
 		return ErrOutage
-	case !s.sameEnrolment() || s.facts.Phase != l.phase || s.Demand() > l.demand || !s.mayLearn():
+	case s.overtaken() || s.facts.Phase != l.phase || s.Demand() > l.demand:
+		return ErrOvertaken
+	case answered == AskPractice && !s.mayLearn():
 		return ErrOvertaken
 	case s.facts.Phase == Invited && !s.mayEnrolHere():
 		return ErrOvertaken

@@ -59,7 +59,7 @@ func (s *step) resumeVisit(l Login, purpose Purpose) error {
 	if err := errors.Join(s.resume(l, NoQuestion), s.mayVisit()); err != nil {
 		return err
 	}
-	if !s.sameEnrolment() {
+	if s.overtaken() {
 		return ErrOvertaken
 	}
 	return nil
@@ -101,7 +101,10 @@ func (r Retrain) apply(s *step) error {
 		return fmt.Errorf("a new enrolment needs %d typings", EnrolTypings)
 	}
 	s.recordChange("me-enroll")
-	return s.train(r.Typings)
+	if err := s.train(r.Typings); err != nil || s.secrets.Model.Ready() {
+		return err
+	}
+	return errUnusable
 }
 
 // ForgetOwn forgets one of the owner's places, or all of them for Nowhere.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"keyprint/account"
 	"keyprint/account/seal"
+	"keyprint/scorer"
 )
 
 // exportFormat is the version of an export, which has not changed with the store's.
@@ -66,8 +68,14 @@ func ReadExport(in io.Reader) (Export, error) {
 		return e, ErrNewer
 	case e.Digest != e.digest() || len(e.Salt) != seal.SaltSize || !seal.ModelSize(len(e.Model)):
 		return e, errors.New("is damaged: export it again")
+	case slices.ContainsFunc(e.Places, impossiblePlace) || len(e.Check) > longestName:
+		return e, errors.New("has been edited: export it again")
 	}
 	return e, nil
+}
+
+func impossiblePlace(p account.FamiliarPlace) bool {
+	return len(p.Place) > longestName || !slices.Contains([]scorer.Signal{"", scorer.Press, scorer.Full}, p.Signal)
 }
 
 // Import fills in what an import takes from the export, and returns the sealed

@@ -14,10 +14,12 @@ import (
 	"keyprint/account/trusted"
 )
 
+// longestName is the most bytes of a name that the store keeps.
+const longestName = 200
+
 // FileName returns the start of the name of a user's marker. pam/module/user.c does the same.
 func FileName(user string) string {
-	const longest = 200
-	return strings.ReplaceAll(user[:min(len(user), longest)], "/", "%")
+	return strings.ReplaceAll(user[:min(len(user), longestName)], "/", "%")
 }
 
 func decimal(id uint32) string { return strconv.FormatUint(uint64(id), 10) }
@@ -40,7 +42,7 @@ func touch(path string) error {
 
 // removeIfThere is os.Remove, but a file that is missing is no fault.
 func removeIfThere(path string) error {
-	if err := os.Remove(path); !isAbsent(err) {
+	if err := os.Remove(path); err != nil && !isAbsent(err) && exists(path) { // a read-only disk fails either way
 		return err
 	}
 	return nil

@@ -62,6 +62,9 @@ func (f *folder) inPlace() bool {
 
 func (f *folder) load() (err error) {
 	f.record, f.version, err = readRecordIn(f.dir, recordName)
+	if err == nil && f.version.format < Format {
+		return f.loadOverflow()
+	}
 	return err
 }
 

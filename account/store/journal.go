@@ -41,13 +41,14 @@ type journalFile struct {
 	// Order is greater than that of every entry which its writer had seen.
 	Order int           `json:"order"`
 	Entry account.Entry `json:"entry"`
+	path  string
 }
 
 // Waiting is what a journal held for one account, at one moment.
 type Waiting struct {
-	files   []journalFile
-	paths   []string
-	markers []string
+	files []journalFile
+	// paths are those of any marker, and then of the entries in their order.
+	paths []string
 }
 
 // Empty reports whether nothing waits.
@@ -69,9 +70,9 @@ func (w Waiting) Over(a account.Account, local bool) account.Account {
 	return a
 }
 
-// Drop deletes the entries, which the home has taken. One that stays is harmless.
+// Drop deletes the entries, which the home has taken, oldest first. Any that stay are harmless.
 func (w Waiting) Drop() {
-	for _, path := range slices.Concat(w.markers, w.paths) {
+	for _, path := range w.paths {
 		_ = os.Remove(path)
 	}
 }
@@ -102,7 +103,7 @@ func (index Index) Waiting(key string) (w Waiting, err error) {
 	for _, path := range index[FileName(key)] {
 		name := path[strings.LastIndex(path, keyEnd)+len(keyEnd):]
 		if name == lockedSuffix {
-			w.markers = append(w.markers, path)
+			w.paths = append(w.paths, path)
 			continue
 		}
 		text, err := readEntry(path)
@@ -117,11 +118,15 @@ func (index Index) Waiting(key string) (w Waiting, err error) {
 				continue
 			}
 		}
-		w.files, w.paths = append(w.files, file), append(w.paths, path)
+		file.path = path
+		w.files = append(w.files, file)
 	}
 	slices.SortFunc(w.files, func(x, y journalFile) int {
 		return cmp.Or(cmp.Compare(x.Order, y.Order), cmp.Compare(x.Entry.ID, y.Entry.ID))
 	})
+	for _, file := range w.files {
+		w.paths = append(w.paths, file.path)
+	}
 	return w, nil
 }
 
@@ -180,7 +185,11 @@ func (j Journal) Append(key string, seen Waiting, e account.Entry) error {
 }
 
 func appendIn(dir, prefix string, e account.Entry, text []byte) error {
-	_ = os.Mkdir(dir, 0o700) // the file's own error says why it cannot be made
+	if !exists(dir) {
+		if err := errors.Join(os.MkdirAll(dir, 0o700), trusted.SyncDir(filepath.Dir(dir))); err != nil {
+			return err
+		}
+	}
 	if e.Tightens() {
 		if err := touch(filepath.Join(dir, prefix+lockedSuffix)); err != nil {
 			return err

@@ -59,7 +59,11 @@ func (f *folder) writeModels(models []seal.Model, next *record) error {
 	for _, m := range models {
 		i := slices.IndexFunc(f.Models, func(old modelFile) bool { return old.ID == m.ID })
 		if i >= 0 && (m.Fault != nil || bytes.Equal(f.readModel(f.Models[i], nil).Data, m.Data)) {
-			next.Models = append(next.Models, f.Models[i])
+			kept := f.Models[i]
+			if m.Fault == nil && kept.Sum == nil {
+				kept.Sum = new(crc32.ChecksumIEEE(m.Data))
+			}
+			next.Models = append(next.Models, kept)
 			continue
 		}
 		name := next.Spare

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -130,6 +131,11 @@ func readRecord(file io.ReaderAt) (record, version, error) {
 }
 
 func decodeRecord(format uint64, body []byte) (r record, err error) {
+	if packed, err := gzip.NewReader(bytes.NewReader(body)); err == nil {
+		if body, err = io.ReadAll(io.LimitReader(packed, seal.MaxModel)); err != nil {
+			return record{}, err
+		}
+	}
 	first, second, _ := bytes.Cut(body, []byte("\n"))
 	switch format {
 	case 1:
@@ -145,11 +151,20 @@ func decodeRecord(format uint64, body []byte) (r record, err error) {
 	return r, err
 }
 
-// encode gives the account a line of its own, since nested it takes twice as long to read.
+// encode gives the account a line of its own, since nested it takes twice as long
+// to read. A record that has all of its lists full of long names fits only compressed.
 func (r record) encode() ([]byte, error) {
 	first, errFirst := r.Account.MarshalJSON()
 	second, errSecond := json.Marshal(r)
-	return slices.Concat(first, []byte("\n"), second), errors.Join(errFirst, errSecond)
+	body := slices.Concat(first, []byte("\n"), second)
+	if err := errors.Join(errFirst, errSecond); err != nil || headerSize+len(body) < copySize {
+		return body, err
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write(body)
+	err = errors.Join(err, packer.Close())
+	return packed.Bytes(), err
 }
 
 func (r record) valid() bool {

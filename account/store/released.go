@@ -8,13 +8,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
 	"keyprint/account"
+	"keyprint/account/seal"
 	"keyprint/account/trusted"
 )
 
@@ -32,7 +32,7 @@ func decodeFormat1(body []byte) (r record, err error) {
 	var old format1
 	var fields map[string]json.RawMessage // those that are not set below have kept their names and meanings
 	if err := errors.Join(json.Unmarshal(body, &old), json.Unmarshal(body, &fields)); err != nil || fields == nil {
-		return record{}, err
+		return record{}, errors.Join(seal.ErrDamaged, err)
 	}
 	var rhythms []account.Rhythm
 	if r.Salt = old.Salt; old.Model != "" {
@@ -56,43 +56,52 @@ func decodeFormat1(body []byte) (r record, err error) {
 	return r, errors.Join(err, errors.Join(failures[:]...))
 }
 
-// convertOverflow puts into the journal what an earlier release could not write
-// to a user's folder: a newer record in Run, and files named after used codes.
-func (d Disk) convertOverflow(uid uint32) error {
-	key := decimal(uid)
-	overflow := filepath.Join(d.Run, key)
-	usedDirs := []string{overflow + ".used", filepath.Join(d.folderPath(uid), ".used")}
-	if !exists(overflow) && !exists(usedDirs[0]) && !exists(usedDirs[1]) {
-		return nil
-	}
-	f, err := d.open(uid, false)
-	if err != nil {
-		return nil // status and doctor report it
-	}
-	defer f.close()
-	if run, err := trusted.Open(d.Run, unix.O_DIRECTORY); err == nil {
+// An earlier release that could not write to a folder left a newer record in Run,
+// and empty files that are named after used codes.
+func (f *folder) overflowPath() string { return filepath.Join(f.disk.Run, decimal(f.uid)) }
+
+func (f *folder) usedCodeDirs() []string {
+	return []string{f.overflowPath() + ".used", f.path(".used")}
+}
+
+// loadOverflow brings the record of an earlier release up to date. The folder's
+// next write keeps the result, and from then on these files are ignored.
+func (f *folder) loadOverflow() error {
+	if run, err := trusted.Open(f.disk.Run, unix.O_DIRECTORY); err == nil {
 		defer run.Close()
-		r, v, err := readRecordIn(run, key)
-		if err == nil && r.Account.ID() == f.Account.ID() && (v.serial > f.version.serial || f.version.format == Format) {
-			if err := d.Journal().Append(key, Waiting{}, account.ReleasedEntry(NewID(), d.Now(), r.Account)); err != nil {
-				return err
-			}
+		r, v, err := readRecordIn(run, decimal(f.uid))
+		if err != nil && !isAbsent(err) && !errors.Is(err, seal.ErrDamaged) {
+			return err // it may hold charges
 		}
-		if err := removeIfThere(overflow); err != nil {
-			return err
+		if r.Account.ID() == f.Account.ID() && v.serial > f.version.serial {
+			f.record = r
 		}
 	}
-	for _, dir := range usedDirs {
-		hashes, err := namesIn(dir)
-		for _, hash := range hashes {
-			if failed := d.Journal().Append(key, Waiting{}, account.UsedCodeEntry(hash)); !errors.Is(failed, fs.ErrExist) {
-				err = errors.Join(err, failed)
-			}
-		}
+	for _, dir := range f.usedCodeDirs() {
+		notes, err := namesIn(dir)
 		if err != nil {
 			return err
 		}
-		_ = os.RemoveAll(dir) // on a read-only disk it stays, and is converted again
+		for _, note := range notes {
+			f.Account = f.Account.WithoutFormat2Code(note)
+		}
+	}
+	return nil
+}
+
+// convert writes the folder in the present format. One that cannot be written can
+// still be read, and is converted by its next write.
+func (f *folder) convert() error {
+	if f.version.format < Format && f.save(f.profile()) != nil {
+		if f.tighten(f.Account.Demand()) == nil {
+			return nil
+		}
+		// The overflow demands more than the marks say.
+		dir := f.disk.Journal()[1]
+		return errors.Join(os.MkdirAll(dir, 0o700), touch(filepath.Join(dir, decimal(f.uid)+keyEnd+lockedSuffix)))
+	}
+	for _, path := range append(f.usedCodeDirs(), f.overflowPath()) {
+		_ = os.RemoveAll(path) // if it stays, it is ignored
 	}
 	return nil
 }

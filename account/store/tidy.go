@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +55,8 @@ func (d Disk) sweepJournal() {
 		waiting, err := index.Waiting(key)
 		for _, path := range paths {
 			info, absent := os.Lstat(path)
-			abandoned := err == nil && waiting.Empty() && absent == nil && time.Since(info.ModTime()) > longestWrite
+			whole := err != nil || slices.Contains(waiting.paths, path)
+			abandoned := !whole && absent == nil && time.Since(info.ModTime()) > longestWrite
 			if abandoned || !d.hasFolder(uid) {
 				_ = os.Remove(path) // it harms nothing
 			}
@@ -69,22 +71,20 @@ func (d Disk) Tidy() error {
 		return nil
 	}
 	uids, err := numbersIn(d.Dir)
+	if len(uids) > 0 { // an empty store may only be unmounted
+		d.sweepJournal()
+	}
 	err = errors.Join(err, d.convertGroups())
 	for _, uid := range uids {
-		err = errors.Join(err, d.convertOverflow(uid))
 		f, unreadable := d.open(uid, true)
 		if unreadable != nil {
 			continue // status and doctor report it
 		}
-		if f.version.format < Format {
-			_ = f.save(f.profile()) // it can still be read, and is converted by its next write
-		}
+		err = errors.Join(err, f.convert())
 		f.publish(f.Account)
 		f.close()
 	}
-	if d.Replay(); len(uids) > 0 { // an empty store may only be unmounted
-		d.sweepJournal()
-	}
+	d.Replay()
 	return errors.Join(err, removeIfThere(filepath.Join(d.rosterDir(), "complete")), d.Sweep())
 }
 
