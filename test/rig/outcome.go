@@ -24,7 +24,8 @@ func (t *Terminal) ExpectPassword() *Terminal {
 	return t
 }
 
-// Outcome waits until the command ends or asks again. A prompt is left open.
+// Outcome waits until the command ends or asks again. A prompt is left open. One
+// for the password counts as Refused, whether keyprint asks or the host.
 func (t *Terminal) Outcome() Outcome {
 	t.sys.t.Helper()
 	switch prompt := t.Match(`(?i)(password|code)[^\n]*: \z`); {
@@ -43,4 +44,23 @@ func (t *Terminal) Finish() Outcome {
 	t.HangUp()
 	t.Wait()
 	return outcome
+}
+
+// Retyping ends what keyprint says before it asks for the password again.
+const Retyping = "press Enter to give a code instead."
+
+// ExpectRetype waits until keyprint asks for the password again.
+func (t *Terminal) ExpectRetype() *Terminal {
+	t.sys.t.Helper()
+	t.Expect(Retyping)
+	return t.ExpectPassword()
+}
+
+// GiveUp answers the prompt for a retype, which must be open, with an empty line,
+// and then the prompt for a code. The host then sees one failed authentication.
+func (t *Terminal) GiveUp() {
+	t.sys.t.Helper()
+	t.Paste("")
+	t.Expect("code: ")
+	t.Paste("")
 }
