@@ -1,13 +1,10 @@
 package login
 
 import (
-	"os"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"golang.org/x/sys/unix"
 
 	"keyprint/test/rig"
 )
@@ -43,51 +40,18 @@ func TestTheOwnersLoginsGiveAThiefNoFreshTries(t *testing.T) {
 	d.wantRefusals(budget)
 }
 
-func TestAPassForgivesItsOwnTerminal(t *testing.T) {
+func TestAPassForgivesOnlyItsOwnLogin(t *testing.T) {
 	d := newDesk(t)
-	own := d.Terminal()
-	d.expect(out, d.asImpostor().at(own))
-	if screen := d.expect(in, d.asOwner().at(own)); strings.Contains(screen, "wrong rhythm") {
-		t.Errorf("alarmed by the login's own refusal:\n%s", screen)
+	shared := d.Terminal()
+	d.expect(out, d.asImpostor().at(shared))
+	term := d.start(d.asImpostor().at(shared))
+	retype(term, d.owner.Usual())
+	if term.Wait() != 0 {
+		t.Fatal("the retype was refused")
 	}
-	d.wantRefusals(0)
-}
-
-func TestALaterTerminalOfTheSameNameIsAnotherLogin(t *testing.T) {
-	d := newDesk(t)
-	// Each run of script makes a pty, and gets the number that the last one freed.
-	own, onNewPty := d.Terminal(), rig.Command("nice", "-n", "-15", "script", "-qec", "tty; pamtester test alice authenticate", "/dev/null")
-	d.expect(out, try{cmd: onNewPty, on: own, typing: d.owner.Impostor()})
-	screen := d.expect(in, try{cmd: onNewPty, on: own, typing: d.owner.Usual()})
-	if strings.Count(screen, "/dev/pts/1") != 3 { // twice from tty, once in the alarm
-		t.Errorf("the number was not reused, or there was no alarm:\n%s", screen)
+	if alarms := strings.Count(term.Text(), "wrong rhythm"); alarms != 1 {
+		t.Errorf("told of %d tries, and not of the earlier login's one", alarms)
 	}
-	d.wantRefusals(1)
-}
-
-// Any user can mount a devpts of their own, where every number is free.
-func TestAPtyOfAnotherDevptsIsAnotherLogin(t *testing.T) {
-	d := newDesk(t)
-	own := d.Terminal()
-	d.Sh(`mkdir /run/pts; mount -t devpts -o newinstance other /run/pts`)
-	var keyboard *os.File
-	if err := d.Do(func() (err error) {
-		if keyboard, err = os.OpenFile("/run/pts/ptmx", os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
-			return err
-		}
-		return unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0)
-	}); err != nil {
-		t.Fatal(err)
-	}
-	defer keyboard.Close()
-	thief := d.Start(rig.Shell(`exec pamtester test alice authenticate <>/run/pts/0`))
-	_, _ = keyboard.Read(make([]byte, 100)) // the prompt
-	for _, key := range password + rig.Enter {
-		time.Sleep(400 * time.Millisecond)
-		_, _ = keyboard.WriteString(string(key))
-	}
-	thief.Wait()
-	d.wantIn(d.expect(in, d.asOwner().at(own)), "from "+own.Path)
 	d.wantRefusals(1)
 }
 
@@ -126,7 +90,8 @@ func TestParallelImpostorsShareOneBudget(t *testing.T) {
 	const impostors = 50
 	d := newDesk(t)
 	// So many at full priority would hold up the keys of other tests.
-	meek := rig.Command("nice", "-n", "19", "setpriv", "--bounding-set", "-sys_nice", "pamtester", service, "alice", "authenticate")
+	meek := rig.Command("nice", "-n", "19", "setpriv", "--bounding-set", "-sys_nice",
+		"pamtester", service, "alice", "authenticate")
 	terminals := make([]*rig.Terminal, impostors)
 	for i := range terminals {
 		terminals[i] = d.Spawn(meek)
@@ -143,10 +108,12 @@ func TestParallelImpostorsShareOneBudget(t *testing.T) {
 			t.Fatal("an impostor got in")
 		}
 	}
-	d.Eventually("every verdict", func() bool { return strings.Count(d.Log(), "reason=no-code") == impostors-(budget-1) })
-	if scored := strings.Count(d.Log(), "reason=rhythm"); scored != budget {
-		t.Errorf("%d tries were scored, want %d", scored, budget)
+	d.Eventually("every verdict", func() bool { return strings.Count(d.Log(), "verdict=cancel") == impostors })
+	if scored := strings.Count(d.Log(), "reason=rhythm"); scored > budget {
+		t.Errorf("%d tries were scored, with a budget of %d", scored, budget)
 	}
+	d.expect(offered, d.asOwner())
+	d.wantLog("reason=budget-spent")
 }
 
 // strace kills the worker at its first sync, which is the charge's.
@@ -159,19 +126,13 @@ func TestKillingTheWorkerBuysNoTry(t *testing.T) {
 	d.wantRefusals(1)
 }
 
-func TestAWrongRhythmLooksLikeAWrongPassword(t *testing.T) {
-	d := newDesk(t)
-	rhythm, wrong := d.start(d.asImpostor()), d.start(try{password: "blue-fig8", typing: d.owner.Usual()})
-	if rhythm.Wait() != wrong.Wait() || rhythm.Raw() != wrong.Raw() {
-		t.Errorf("a wrong rhythm shows %q, a wrong password %q", rhythm.Raw(), wrong.Raw())
-	}
-}
-
 func TestTheOwnerHearsOfRefusalsElsewhere(t *testing.T) {
 	d := newDesk(t)
 	const host = "evil\x1b[2J\" user=\"root\nverdict=pass"
-	d.expect(out, try{cmd: rig.Command("pamtester", "-I", "rhost="+host, service, "alice", "authenticate"), typing: d.owner.Impostor()})
-	d.wantLog(`verdict=refuse reason=rhythm rhost="evil\x1b[2J\" user=\"root\nverdict=pass" user="alice" service="test"`)
+	remote := rig.Command("pamtester", "-I", "rhost="+host, service, "alice", "authenticate")
+	d.expect(out, try{cmd: remote, typing: d.owner.Impostor()})
+	d.wantLog(`verdict=refuse reason=rhythm rhost="evil\x1b[2J\" user=\"root\nverdict=pass" user="alice" ` +
+		`service="test"`)
 	own := d.Terminal()
 	d.wantIn(d.expect(in, d.asOwner().at(own)), "wrong rhythm", `test from evil\x1b[2J`)
 	if screen := d.expect(in, d.asOwner()); strings.Contains(screen, "wrong rhythm") {

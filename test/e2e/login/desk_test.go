@@ -56,7 +56,7 @@ const (
 // try is one run of pamtester.
 type try struct {
 	cmd      rig.Cmd       // the default is alice on the guarded service
-	on       *rig.Terminal // the default is a new terminal, and so a new login
+	on       *rig.Terminal // the default is a new terminal
 	password string        // the default is the right one
 	typing   scorer.Typing // nil pastes
 	kitty    bool          // the terminal gives release times
@@ -86,10 +86,14 @@ func (d *desk) start(t try) *rig.Terminal {
 	return t.on
 }
 
+// finish gives the code if one is asked for, and gives up if a retype is.
 func finish(term *rig.Terminal, code string) end {
-	asked := term.Next(codePrompt) == 0
+	next := term.Next(codePrompt, rig.Retyping)
+	asked := next == 0
 	if asked {
 		term.Paste(code)
+	} else if next == 1 {
+		term.ExpectPassword().Send(rig.CtrlD)
 	}
 	switch {
 	case term.Wait() == 0:
@@ -109,6 +113,11 @@ func (d *desk) expect(want end, t try) string {
 	}
 	term.CheckRestored()
 	return term.Text()
+}
+
+// retype waits until keyprint asks again, and types.
+func retype(term *rig.Terminal, typing scorer.Typing) {
+	term.ExpectRetype().Type(password, typing)
 }
 
 func (d *desk) asOwner() try    { return try{typing: d.owner.Usual()} }

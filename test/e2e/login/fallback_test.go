@@ -53,12 +53,16 @@ func TestAnInjuredHandRecoversInAFewLogins(t *testing.T) {
 	d := newDesk(t)
 	injured := typist.New(2, password)
 	for login, code := range d.codes[:4] {
-		own := d.Terminal()
-		for range budget {
-			term := d.start(try{on: own, typing: injured.Next()})
-			if finish(term, code) == in {
-				break
+		own := d.start(try{typing: injured.Next()})
+		for next := 0; next != rig.Ended; {
+			if next = own.Next(codePrompt, rig.Retyping); next == 0 {
+				own.Paste(code)
+			} else if next == 1 {
+				own.ExpectPassword().Type(password, injured.Next())
 			}
+		}
+		if own.Wait() != 0 {
+			t.Fatal("she was refused")
 		}
 		if !strings.Contains(own.Text(), codePrompt) {
 			if t.Logf("the rhythm passed after %d fallbacks", login); login == 0 {
@@ -82,8 +86,9 @@ func TestAChangedPasswordIsGuardedAndLearned(t *testing.T) {
 			term.Wait()
 		},
 		"on expiry": func(d *desk) {
-			d.Sh(`chage -d 0 alice; sed -i '/^auth\|@include common-auth/d' /etc/pam.d/su; grep ^auth /etc/pam.d/test >>/etc/pam.d/su`)
-			term := d.start(try{cmd: rig.Command("su", "-c", "true", "alice").As("bob"), typing: d.owner.Usual()})
+			d.Sh(`chage -d 0 alice; sed -i '/^auth\|@include common-auth/d' /etc/pam.d/su
+				grep ^auth /etc/pam.d/test >>/etc/pam.d/su`)
+			term := d.start(try{cmd: rig.Command("su", "-c", "true", "alice").As("alice"), typing: d.owner.Usual()})
 			answer(term, "Current password: ", password, "New password: ", changed, "new password: ", changed)
 			term.Wait()
 		},

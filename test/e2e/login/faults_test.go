@@ -140,7 +140,8 @@ func TestATryThatCannotBeChargedIsNotScored(t *testing.T) {
 
 func TestTheCallersFileLimitBuysNoTry(t *testing.T) {
 	d := newDesk(t)
-	d.expect(out, try{cmd: rig.Shell("ulimit -S -f 0; exec pamtester test alice authenticate"), typing: d.owner.Impostor()})
+	limited := rig.Shell("ulimit -S -f 0; exec pamtester test alice authenticate")
+	d.expect(out, try{cmd: limited, typing: d.owner.Impostor()})
 	d.wantRefusals(1)
 }
 
@@ -151,16 +152,59 @@ func TestAPasswordPastTheLimitHasNoTimings(t *testing.T) {
 	d.wantIn(d.expect(in, try{password: long, code: d.codes[0]}), "128 keys at most")
 }
 
-func TestAStuckLoginLeavesTheFallback(t *testing.T) {
+func TestAStuckLockIsAnOutage(t *testing.T) {
 	d := newDesk(t)
-	d.Start(rig.Shell(`exec flock "$1" sh -c ': >/tmp/held; exec sleep 600'`, entry))
+	holder := d.Start(rig.Shell(`exec flock -F "$1" sh -c ': >/tmp/held; until [ -e /tmp/go ]; do sleep 0.1; done'`, entry))
 	d.Eventually("the lock", func() bool { return d.Exists("/tmp/held") })
 	d.expect(out, try{password: "wrong"})
-	d.expect(in, d.asOwner().with(d.codes[0]))
-	d.wantLog("verdict=fallback reason=store-unwritable", "lslocks")
+	d.expect(in, d.asOwner())
+	d.expect(out, d.asImpostor())
+	d.wantLog("fault reason=store-unwritable", "lslocks")
+	d.wantRefusals(1)
+	d.expect(in, try{code: d.codes[0]})
+	d.expect(out, try{code: d.codes[0]})
+
+	d.Sh(": >/tmp/go")
+	holder.Wait()
+	d.expect(out, try{code: d.codes[0]})
 	if left := d.status("alice").CodesLeft; left != len(d.codes)-1 {
 		t.Errorf("%d codes are left", left)
 	}
+}
+
+const worker = "/usr/local/libexec/keyprint/keyprint-worker"
+
+func TestWithoutTheWorkerOnlyASoundAuditConfigLetsAnEnforcedUserIn(t *testing.T) {
+	d := newDesk(t)
+	const away, back = "mv " + worker + " /root", "mv /root/keyprint-worker " + worker
+	for _, c := range []struct {
+		config string
+		want   end
+	}{{`mode = "audit-only"`, out}, {`mode = "audit"`, in}} {
+		d.configure(c.config)
+		d.Sh("keyprint tidy || true; " + away)
+		d.expect(c.want, try{})
+		d.Sh(back)
+	}
+	d.Sh(away + "; sed -i s/audit/enforce/ /etc/keyprint/config.toml")
+	d.expect(out, try{})
+}
+
+func TestALearnerGetsInWithoutTheStoreOrTheWorker(t *testing.T) {
+	d := newDesk(t)
+	d.Sh("keyprint enroll --passive bob; " + readOnly)
+	d.expect(in, d.asOwner().as("bob"))
+	d.Sh("rm " + worker)
+	d.expect(in, d.asOwner().as("bob"))
+	d.expect(out, d.asOwner())
+}
+
+func TestALockInTheJournalHoldsWithoutTheWorker(t *testing.T) {
+	d := newDesk(t)
+	d.Sh("keyprint audit alice; " + readOnly + "; keyprint lock alice")
+	d.expect(offered, d.asOwner())
+	d.Sh("rm " + worker)
+	d.expect(out, d.asOwner())
 }
 
 func TestNothingIsRelearnedThatCannotBeStored(t *testing.T) {
@@ -173,8 +217,8 @@ func TestNothingIsRelearnedThatCannotBeStored(t *testing.T) {
 // strace stops the worker at its first sync, as freezing its cgroup would.
 func TestRootGetsPastAFrozenWorker(t *testing.T) {
 	d := newDesk(t)
-	frozen := rig.Command("strace", "-f", "-o", "/dev/null", "-e", "trace=fdatasync", "-e", "inject=fdatasync:signal=STOP",
-		"sh", "-c", `echo $$ >/tmp/host; exec pamtester test alice authenticate`)
+	frozen := rig.Command("strace", "-f", "-o", "/dev/null", "-e", "trace=fdatasync",
+		"-e", "inject=fdatasync:signal=STOP", "sh", "-c", `echo $$ >/tmp/host; exec pamtester test alice authenticate`)
 	d.start(try{cmd: frozen})
 	d.Eventually("the lock", func() bool { return d.Run(rig.Command("flock", "-n", entry, "true")).Code != 0 })
 	d.Sh(`kill -STOP $(cat /tmp/host); keyprint lock alice`) // or the module would end the worker

@@ -11,7 +11,7 @@ import (
 	"keyprint/test/rig"
 )
 
-func (d *desk) wantState(user string, want account.State) {
+func (d *desk) wantState(user string, want account.Phase) {
 	d.t.Helper()
 	if got := d.status(user).State; got != want {
 		d.t.Fatalf("%s is %s, want %s", user, got, want)
@@ -23,7 +23,8 @@ func TestPassiveEnrolmentTakesDaysAndEndsWithACodeTypedBack(t *testing.T) {
 	d.Sh("keyprint enroll --passive bob alice")
 	d.wantState("alice", account.Enforced)
 	onDay := func(day int, typing scorer.Typing) try {
-		later := rig.Command("unshare", "--time", fmt.Sprint("--boottime=", day*86400), "--fork", "pamtester", service, "bob", "authenticate")
+		later := rig.Command("unshare", "--time", fmt.Sprint("--boottime=", day*86400), "--fork",
+			"pamtester", service, "bob", "authenticate")
 		return try{cmd: later, typing: typing}
 	}
 	for n := range account.EnrolTypings - 1 {
