@@ -14,8 +14,18 @@ import (
 	"syscall"
 )
 
-// lastRelease is the commit of release 0.1.0.
-const lastRelease = "8d330a206ad0e7d5f11a1e7244bf46d015ae6003"
+// Release is an earlier release, whose package is built from git history.
+type Release struct {
+	Version string
+	commit  string
+	deb     build
+}
+
+// Releases are all the earlier ones, oldest first.
+var Releases = []*Release{
+	{Version: "0.1.0", commit: "8d330a206ad0e7d5f11a1e7244bf46d015ae6003"},
+	{Version: "0.2.0", commit: "0c715d6701a4b67b194a6e396363653015acf906"},
+}
 
 // A recipe makes something from the source tree repo, in the empty directory out.
 type recipe func(repo, out string) error
@@ -27,7 +37,7 @@ type build struct {
 	err  error
 }
 
-var stage, deb, oldDeb build
+var stage, deb build
 
 // Stage returns the tree that `make install DESTDIR=...` writes for the current
 // source, less the docs. It is shared through the cache: never write to it.
@@ -44,11 +54,11 @@ func Deb(t T) string {
 	return filepath.Join(deb.get(t, "deb", fingerprint, makeDeb), "keyprint.deb")
 }
 
-// OldDeb returns the path of the .deb of release 0.1.0, built from git history.
-func OldDeb(t T) string {
+// Deb returns the path of the release's .deb.
+func (r *Release) Deb(t T) string {
 	t.Helper()
-	commit := func(string) (string, error) { return lastRelease, nil }
-	return filepath.Join(oldDeb.get(t, "release", commit, makeOldDeb), "keyprint.deb")
+	commit := func(string) (string, error) { return r.commit, nil }
+	return filepath.Join(r.deb.get(t, "release-"+r.Version, commit, r.makeDeb), "keyprint.deb")
 }
 
 func makeDeb(repo, out string) error {
@@ -59,14 +69,14 @@ func makeDeb(repo, out string) error {
 	return run(exec.Command("sh", "-ec", `mv "$1"/*.deb "$2/keyprint.deb"; rm -r "$1"`, "sh", scratch, out))
 }
 
-func makeOldDeb(repo, out string) error {
+func (r *Release) makeDeb(repo, out string) error {
 	source := filepath.Join(out, "source")
 	// Tests run as root, in a clone that may be someone else's.
 	archive := exec.Command("git", "-c", "safe.directory="+repo, "-C", repo,
-		"archive", "--prefix=source/", "-o", source+".tar", lastRelease)
+		"archive", "--prefix=source/", "-o", source+".tar", r.commit)
 	if err := run(archive); err != nil {
-		return fmt.Errorf("release 0.1.0 is built from commit %.7s, which this copy lacks: "+
-			"use a full git clone, or run `git fetch --unshallow`\n%w", lastRelease, err)
+		return fmt.Errorf("release %s is built from commit %.7s, which this copy lacks: "+
+			"use a full git clone, or run `git fetch --unshallow`\n%w", r.Version, r.commit, err)
 	}
 	if err := run(exec.Command("tar", "-C", out, "-xf", source+".tar")); err != nil {
 		return err

@@ -75,7 +75,7 @@ func TestAShelfKeepsTheRecentAndTheBorrowed(t *testing.T) {
 
 func TestACopyWithoutHistorySaysWhatItLacks(t *testing.T) {
 	t.Parallel()
-	err := makeOldDeb(t.TempDir(), t.TempDir())
+	err := Releases[0].makeDeb(t.TempDir(), t.TempDir())
 	if err == nil || !strings.Contains(err.Error(), "commit 8d330a2") {
 		t.Errorf("got %v", err)
 	}

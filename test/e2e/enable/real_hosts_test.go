@@ -111,7 +111,7 @@ func TestAPackageUpgradeReplacesAGuardedFile(t *testing.T) {
 func TestGuardsThatRelease010Wrote(t *testing.T) {
 	m := newMachine(t, rig.Trixie, nil)
 	before := m.snapshot()
-	m.CopyIn(rig.OldDeb(t), "/tmp/old.deb")
+	m.CopyIn(rig.Releases[0].Deb(t), "/tmp/old.deb")
 	m.Sh(`cp /etc/pam.d/sudo /tmp; dpkg -x /tmp/old.deb /tmp/old; /tmp/old/usr/bin/keyprint enable --yes login su sudo`)
 	m.finds(install.OK, "su", "guarded")
 	m.finds(install.Fault, "login", "through the service remote")

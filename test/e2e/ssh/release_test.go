@@ -12,7 +12,7 @@ import (
 
 func TestOldClientGetsTheFallback(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
-		s.CopyIn(rig.OldDeb(t), "/root/old.deb")
+		s.CopyIn(rig.Releases[0].Deb(t), "/root/old.deb")
 		s.Sh(`dpkg -x /root/old.deb /opt/old`)
 		s.guard()
 		s.serve()
@@ -26,7 +26,7 @@ func TestOldClientGetsTheFallback(t *testing.T) {
 func TestServerSetUpByTheOldRelease(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, rig.Options{Suite: rig.Bookworm, NoKeyprint: true})
-	s.CopyIn(rig.OldDeb(t), "/root/old.deb")
+	s.CopyIn(rig.Releases[0].Deb(t), "/root/old.deb")
 	s.CopyIn(rig.Deb(t), "/root/new.deb")
 	s.CopyIn(rig.Stage(t)+"/usr/local/bin/keyprint-ssh", "/opt/keyprint-ssh")
 	s.configure("Match User root", "PasswordAuthentication no")

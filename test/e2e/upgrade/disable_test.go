@@ -12,7 +12,8 @@ import (
 
 func (s site) files(paths ...string) string {
 	s.t.Helper()
-	return s.Sh(`find "$@" ! -type d ! -path /etc/pam.d/keyprint -printf '%M %u:%g ' -exec sha256sum {} \; | sort -k 4`, paths...)
+	return s.Sh(`find "$@" ! -type d ! -path /etc/pam.d/keyprint -printf '%M %u:%g ' -exec sha256sum {} \; |
+		sort -k 4`, paths...)
 }
 
 func (s site) wantSame(what, before, after string) {
@@ -23,9 +24,8 @@ func (s site) wantSame(what, before, after string) {
 }
 
 func TestWhatTheOldReleaseGuardedIsRestored(t *testing.T) {
-	t.Parallel()
 	const enable = "keyprint enable --yes login su sudo sshd"
-	for _, suite := range rig.Suites {
+	eachUpgrade(t, func(t *testing.T, suite rig.Suite, from *rig.Release) {
 		for name, c := range map[string]struct{ old, new string }{
 			"disable":       {enable, "keyprint disable --all --yes"},
 			"by name":       {enable, "keyprint disable --yes login su sudo sshd"},
@@ -36,16 +36,16 @@ func TestWhatTheOldReleaseGuardedIsRestored(t *testing.T) {
 			},
 			"purge": {enable, "dpkg --purge keyprint; ! find /etc /usr /var/lib -iname '*keyprint*' | grep . >&2"},
 		} {
-			t.Run(string(suite)+"/"+name, func(t *testing.T) {
+			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				s := newSite(t, suite)
+				s := newSite(t, suite, from)
 				stacks := []string{"/etc/pam.d", "/etc/ssh"}
 				stock := s.files(stacks...)
 				s.installOld()
 				s.Sh(c.old)
 				guarded := s.files(stacks...)
 				if guarded == stock {
-					t.Fatal("0.1.0 guarded nothing")
+					t.Fatal("nothing was guarded")
 				}
 				s.upgrade()
 				s.wantSame("the upgrade changed a stack", guarded, s.files(stacks...))
@@ -53,5 +53,5 @@ func TestWhatTheOldReleaseGuardedIsRestored(t *testing.T) {
 				s.wantSame("the files were not restored", stock, s.files(stacks...))
 			})
 		}
-	}
+	})
 }

@@ -1,4 +1,4 @@
-// Package upgrade sets a system up with the .deb of release 0.1.0, upgrades it
-// to the present build, and checks that nothing was lost. Its tests have the
+// Package upgrade sets a system up with the .deb of each earlier release, upgrades
+// it to the present build, and checks that nothing was lost. Its tests have the
 // build tag "slow", and need a clone with the project's history.
 package upgrade

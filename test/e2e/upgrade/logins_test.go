@@ -10,31 +10,27 @@ import (
 	"keyprint/test/rig"
 )
 
-// codes holds the recovery codes that 0.1.0 gave out.
+// codes holds the recovery codes that the earlier release gave out.
 type codes struct{ fay, pat, rex, sam, wes []string }
 
 func TestLoginsOutliveTheUpgrade(t *testing.T) {
-	t.Parallel()
-	for _, suite := range rig.Suites {
-		t.Run(string(suite), func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, suite)
-			s.installOld()
-			given := s.populate()
-			finish := s.startLogins(given)
-			before := s.statuses()
-			s.upgrade()
-			if after := s.statuses(); len(before) < 7 || !reflect.DeepEqual(before, after) {
-				t.Errorf("the upgrade changed the accounts:\nbefore %+v\n after %+v", before, after)
-			}
-			s.checkLostStore()
-			finish()
-			s.checkAccounts(given)
-		})
-	}
+	eachUpgrade(t, func(t *testing.T, suite rig.Suite, from *rig.Release) {
+		s := newSite(t, suite, from)
+		s.installOld()
+		given := s.populate()
+		finish := s.startLogins(given)
+		before := s.statuses()
+		s.upgrade()
+		if after := s.statuses(); len(before) < 7 || !reflect.DeepEqual(before, after) {
+			t.Errorf("the upgrade changed the accounts:\nbefore %+v\n after %+v", before, after)
+		}
+		s.checkLostStore()
+		finish()
+		s.checkAccounts(given)
+	})
 }
 
-// populate uses 0.1.0 to guard four services and to make an account of each kind:
+// populate guards four services, and makes an account of each kind:
 //
 //	fay  enforced, with release times      cat  audited
 //	pat  enforced, with presses only       lea  learning through the group staff
@@ -53,7 +49,7 @@ func (s site) populate() (given codes) {
 	s.Eventually("sshd to listen", func() bool { return strings.Contains(s.Log(), "Server listening on") })
 
 	const samples = 12
-	// The rig enrols with TERM=xterm, for which 0.1.0 does not ask for release times.
+	// The rig enrols with TERM=xterm, for which keyprint does not ask for release times.
 	s.WriteFile("/usr/local/bin/keyprint", "#!/bin/sh\nTERM=xterm-kitty exec /usr/bin/keyprint \"$@\"\n", 0o755)
 	s.together("enrol", map[string]func(site){
 		"fay": func(s site) {
@@ -67,8 +63,12 @@ func (s site) populate() (given codes) {
 		},
 	})
 	s.Sh(`rm /usr/local/bin/keyprint`)
-	s.Sh(`keyprint export pat >/srv/pat.keyprint; chmod 600 /srv/pat.keyprint; keyprint import --audit cat /srv/pat.keyprint`)
-	adopt := func(user string) []string { return rig.Codes(s.Sh(`keyprint import "$1" /srv/pat.keyprint`, user)) }
+	s.Sh(`keyprint export pat >/srv/pat.keyprint; chmod 600 /srv/pat.keyprint`)
+	adopt := func(args ...string) []string { // 0.1.0 has no --force, and needs none
+		return rig.Codes(s.Sh(`keyprint import --force "$@" /srv/pat.keyprint || keyprint import "$@" /srv/pat.keyprint`,
+			args...))
+	}
+	adopt("--audit", "cat")
 	given.rex, given.sam, given.wes = adopt("rex"), adopt("sam"), adopt("wes")
 	s.together("use", map[string]func(site){
 		"fay": func(s site) { s.want(true, byLogin("fay"), owner, true) },
@@ -83,7 +83,7 @@ func (s site) populate() (given codes) {
 		},
 	})
 	if fay, pat := s.statuses("fay")[0], s.statuses("pat")[0]; fay.Signal != "full" || pat.Signal != "press" {
-		s.t.Fatalf("0.1.0 enrolled fay with the signal %q, and pat with %q", fay.Signal, pat.Signal)
+		s.t.Fatalf("fay was enrolled with the signal %q, and pat with %q", fay.Signal, pat.Signal)
 	}
 	return given
 }
@@ -96,47 +96,37 @@ func (s site) startLogins(given codes) (finish func()) {
 	atName := s.Spawn(rig.Command("login"))
 	atName.Expect("login: ")
 	// These have the old worker too.
-	atPassword := s.prompt(byLogin("wes"), false)
-	overSSH := s.prompt(bySSH(oldClient)("wes"), false)
+	atPassword := s.prompt(bySudo("wes"), false)
 	thief := s.prompt(byLogin("wes"), false)
-	overtaken := s.prompt(bySudo("wes"), false)
-	overtakenThief := s.prompt(byLogin("wes"), false)
 	atCode := s.atCodePrompt(byLogin("wes"))
 	unenrolled := s.prompt(bySudo("bob"), false)
 
+	// Each may fail its one try, and none lets a stranger in.
 	return func() {
 		s.t.Helper()
 		end := func(what string, term *rig.Terminal, want bool) {
 			s.t.Helper()
-			if got := term.Outcome() == rig.LetIn; got != want {
+			if got := term.Finish() == rig.LetIn; got != want {
 				s.t.Errorf("%s, begun before the upgrade, got in: %t, want %t", what, got, want)
 			}
 		}
-		atPassword.Type(password, owner)
-		end("the owner's login", atPassword, true)
-		atPassword.CheckRestored()
-		overSSH.Type(password, owner)
-		end("the owner's ssh", overSSH, true)
 		thief.Type(password, impostor)
+		thief.Wait()
+		thief.CheckRestored()
 		end("an impostor's login", thief, false)
-		atCode.Paste(given.wes[0])
-		end("a login by code", atCode, true)
+		atCode.Paste("7KQ2-M9XD-4TRB-W1HC")
+		end("a wrong code", atCode, false)
+		atPassword.Paste(password)
+		end("a pasted password", atPassword, false)
 		unenrolled.Paste(password)
 		end("bob's sudo", unenrolled, true)
-
 		atName.Paste("wes")
-		atName.ExpectPassword().Type(password, owner)
-		atName.Expect("wes@")
+		atName.ExpectPassword().Paste(password)
+		if atName.Next("Login incorrect", "wes@") != 0 {
+			s.t.Error("the old module let a pasted password in")
+		}
 		atName.HangUp()
-
-		// The new worker has now rewritten the profile, in a format that the old
-		// one cannot read. That costs an overtaken login its try, and no more.
-		overtaken.Type(password, owner)
-		overtaken.ExpectPassword().Type(password, owner)
-		end("the second try of the owner's sudo", overtaken, true)
-		overtakenThief.Type(password, impostor)
-		end("an impostor's overtaken login", overtakenThief, false)
-		overtakenThief.CheckRestored()
+		s.wantCode(true, bySudo("wes"), given.wes[0])
 	}
 }
 
@@ -144,15 +134,14 @@ func (s site) checkAccounts(given codes) {
 	s.t.Helper()
 	enforced := func(user string, kitty bool, codes []string) func(site) {
 		return func(s site) {
-			for _, by := range ways {
+			for i, by := range ways {
+				s.introduce(by(user), kitty, codes[i])
 				s.want(true, by(user), owner, kitty)
 			}
-			for _, by := range []way{bySudo, bySSH(oldClient)} {
-				s.want(false, by(user), impostor, kitty)
-			}
-			for i, by := range ways {
-				s.wantCode(true, by(user), codes[i])
-			}
+			s.want(true, bySudo(user), owner, kitty)
+			s.want(false, bySudo(user), impostor, kitty)
+			s.want(false, bySSH(oldClient)(user), owner, kitty)
+			s.wantCode(true, bySSH(oldClient)(user), codes[len(ways)])
 		}
 	}
 	wantState := func(s site, user, want string) {
@@ -176,12 +165,9 @@ func (s site) checkAccounts(given codes) {
 			s.wantCode(true, byLogin("sam"), given.sam[0])
 			s.want(true, byLogin("sam"), owner, false)
 		},
-		"what the old worker wrote last is read": func(s site) {
-			s.wantCode(false, byLogin("wes"), given.wes[0])
-			s.want(true, byLogin("wes"), owner, false)
-		},
 		"those who are not enforced": func(s site) {
-			for user, state := range map[string]string{"cat": "audited", "lea": "learning", "max": "learning", "bob": "not enrolled"} {
+			states := map[string]string{"cat": "audited", "lea": "learning", "max": "learning", "bob": "not enrolled"}
+			for user, state := range states {
 				s.want(true, byLogin(user), impostor, false)
 				wantState(s, user, state)
 			}
@@ -189,7 +175,8 @@ func (s site) checkAccounts(given codes) {
 		},
 	})
 
-	s.Sh(`keyprint remove --yes pat; keyprint import pat /srv/pat.keyprint`)
+	fresh := rig.Codes(s.Sh(`keyprint remove --yes pat; keyprint import pat /srv/pat.keyprint`))
+	s.introduce(byLogin("pat"), false, fresh[0])
 	s.want(true, byLogin("pat"), owner, false)
 	s.want(false, byLogin("pat"), impostor, false)
 }

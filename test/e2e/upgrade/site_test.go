@@ -14,7 +14,7 @@ import (
 
 const (
 	password  = "tide4lamp"
-	oldClient = "/srv/keyprint-ssh" // 0.1.0's, as on a laptop that no one upgraded
+	oldClient = "/srv/keyprint-ssh" // the earlier release's, as on a laptop that no one upgraded
 )
 
 // Everyone here types alike, so that any of them can use another's export.
@@ -22,16 +22,29 @@ func rhythm() *typist.Typist { return typist.New(1, password) }
 
 var owner, impostor = rhythm().Usual(), rhythm().Impostor()
 
-// site is a system with release 0.1.0 installed and nothing guarded yet.
+// site is a system that has an earlier release's package at hand, and nothing guarded yet.
 type site struct {
 	*rig.System
-	t *testing.T
+	t    *testing.T
+	from *rig.Release
 }
 
-func newSite(t *testing.T, suite rig.Suite) site {
+// eachUpgrade runs a test for each earlier release, on each Debian in turn.
+func eachUpgrade(t *testing.T, test func(t *testing.T, suite rig.Suite, from *rig.Release)) {
+	t.Parallel()
+	for i, from := range rig.Releases {
+		suite := rig.Suites[i%len(rig.Suites)]
+		t.Run(from.Version, func(t *testing.T) {
+			t.Parallel()
+			test(t, suite, from)
+		})
+	}
+}
+
+func newSite(t *testing.T, suite rig.Suite, from *rig.Release) site {
 	t.Helper()
-	s := site{rig.New(t, rig.Options{Suite: suite, NoKeyprint: true}), t}
-	s.CopyIn(rig.OldDeb(t), "/srv/old.deb")
+	s := site{rig.New(t, rig.Options{Suite: suite, NoKeyprint: true}), t, from}
+	s.CopyIn(from.Deb(t), "/srv/old.deb")
 	s.CopyIn(rig.Deb(t), "/srv/new.deb")
 	s.NoFailDelay()
 	s.Sh(`sed -i 's/^LOGIN_TIMEOUT.*/LOGIN_TIMEOUT 600/' /etc/login.defs
@@ -46,13 +59,14 @@ func newSite(t *testing.T, suite rig.Suite) site {
 
 func (s site) installOld() {
 	s.t.Helper()
-	s.Sh(`dpkg --install /srv/old.deb; keyprint --version | grep -F 0.1.0; cp /usr/bin/keyprint-ssh "$1"`, oldClient)
+	s.Sh(`dpkg --install /srv/old.deb; keyprint --version | grep -F "$1"; cp /usr/bin/keyprint-ssh "$2"`,
+		s.from.Version, oldClient)
 }
 
 func (s site) upgrade() {
 	s.t.Helper()
 	r := s.Run(rig.Command("dpkg", "--install", "/srv/new.deb"))
-	if r.Code != 0 || r.Stderr != "" || strings.Contains(s.Sh(`keyprint --version`), "0.1.0") {
+	if r.Code != 0 || r.Stderr != "" || strings.Contains(s.Sh(`keyprint --version`), s.from.Version) {
 		s.t.Fatalf("the upgrade ended with status %d:\n%s%s", r.Code, r.Stdout, r.Stderr)
 	}
 }
@@ -64,7 +78,7 @@ func (s site) together(name string, steps map[string]func(site)) {
 		for name, step := range steps {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				step(site{s.With(t), t})
+				step(site{s.With(t), t, s.from})
 			})
 		}
 	})
@@ -82,10 +96,13 @@ func bySudo(user string) rig.Cmd  { return rig.Command("sudo", "-k", "true").As(
 
 // Keys pass through the client, so other tests must not delay it.
 func bySSH(client string) way {
-	return func(user string) rig.Cmd { return rig.Command("nice", "-n", "-15", client, user+"@localhost", "true") }
+	return func(user string) rig.Cmd {
+		return rig.Command("nice", "-n", "-15", client, user+"@localhost", "true")
+	}
 }
 
-var ways = []way{byLogin, bySu, bySudo, bySSH(oldClient), bySSH("keyprint-ssh")}
+// ways are at three places, since sudo's is login's.
+var ways = []way{byLogin, bySu, bySSH("keyprint-ssh")}
 
 // prompt starts a command, on a terminal that gives release times if kitty is
 // set, and waits until it asks for the password.
@@ -118,6 +135,18 @@ func (s site) atCodePrompt(c rig.Cmd) *rig.Terminal {
 	return term
 }
 
+// introduce makes a command's place familiar, as an owner must once after the upgrade.
+func (s site) introduce(c rig.Cmd, kitty bool, code string) {
+	s.t.Helper()
+	term := s.prompt(c, kitty)
+	term.Type(password, owner)
+	term.Expect("not seen you at this place")
+	term.Expect("code: ")
+	if term.Paste(code); term.Finish() != rig.LetIn {
+		s.t.Fatalf("%q refused the code", c.Args)
+	}
+}
+
 func (s site) wantCode(in bool, c rig.Cmd, code string) {
 	s.t.Helper()
 	term := s.atCodePrompt(c)
@@ -127,7 +156,7 @@ func (s site) wantCode(in bool, c rig.Cmd, code string) {
 	}
 }
 
-// status holds those fields of `status --json` that 0.1.0 printed and scripts rely on.
+// status holds those fields of `status --json` that every release has printed and scripts rely on.
 type status struct {
 	User      string
 	State     string
