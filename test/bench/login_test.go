@@ -43,11 +43,21 @@ func compare(b *testing.B, s *rig.System, runs int, stock, guarded way) {
 		stock.run(s)
 		guarded.run(s)
 	}
-	report(b, stock.took.medianMs(), "stock-ms")
-	report(b, guarded.took.medianMs(), "keyprint-ms")
-	report(b, guarded.took.medianMs()/stock.took.medianMs(), "ratio")
-	// Far from the other ratio, this says that the machine was busy.
-	report(b, float64(slices.Min(guarded.took))/float64(slices.Min(stock.took)), "ratio-of-fastest")
+	reportRatio(b, stock.took, guarded.took)
+}
+
+// reportRatio takes times that were measured in pairs. The quartiles are those of the pairs' ratios.
+func reportRatio(b *testing.B, stock, guarded samples) {
+	var ratios []float64
+	for i := range stock {
+		ratios = append(ratios, float64(guarded[i])/float64(stock[i]))
+	}
+	slices.Sort(ratios)
+	report(b, stock.medianMs(), "stock-ms")
+	report(b, guarded.medianMs(), "keyprint-ms")
+	report(b, guarded.medianMs()/stock.medianMs(), "ratio")
+	report(b, ratios[len(ratios)/4], "lower-quartile")
+	report(b, ratios[len(ratios)*3/4], "upper-quartile")
 }
 
 func comparePamtester(b *testing.B, s *rig.System, password string, runs int) {
@@ -89,25 +99,42 @@ func BenchmarkSSH(b *testing.B) {
 	compareHost(b, s, "sshd", func(user string) rig.Cmd { return rig.Command("keyprint-ssh", user+"@127.0.0.1", "echo", "inside") })
 }
 
-// Both refusals end in the delay that pam_unix asks for, unless it is told not to.
-func BenchmarkRefusals(b *testing.B) {
-	for name, option := range map[string]string{"nodelay": "nodelay", "default": ""} {
-		b.Run(name, func(b *testing.B) {
-			s := newSystem(b)
-			owner := enforce(s, password)
-			s.Sh(`sed -i "s/nodelay/$1/" /etc/pam.d/guarded`, option)
-			login := rig.Pamtester("guarded", "alice")
-			wrongPassword := way{cmd: login, password: "correct-h8", typing: owner.Usual, verdict: "failure"}
-			wrongRhythm := way{cmd: login, password: password, typing: owner.Impostor, verdict: "failure"}
-			for range loginRuns {
-				wrongPassword.run(s)
-				wrongRhythm.run(s)
-				s.Sh("keyprint unlock alice")
-			}
-			report(b, wrongPassword.took.medianMs(), "wrong-password-ms")
-			report(b, wrongRhythm.took.medianMs(), "wrong-rhythm-ms")
+// From the Enter of a retype to the verdict.
+func BenchmarkRetype(b *testing.B) {
+	s := newSystem(b)
+	owner := enforce(s, password)
+	var took samples
+	for range loginRuns {
+		term := s.Spawn(rig.Pamtester("guarded", "alice")).ExpectPassword()
+		term.Type(password, owner.Impostor())
+		untilEnter(term.ExpectRetype(), password, owner.Usual())
+		took.time(func() {
+			term.Send(rig.Enter)
+			term.Expect(authenticated)
 		})
+		term.Wait()
+		term.HangUp()
 	}
+	report(b, took.medianMs(), "ms")
+}
+
+// The whole of `sudo -S` within a grace, against the same for a user who is not enrolled.
+func BenchmarkGrace(b *testing.B) {
+	s := newSystem(b)
+	owner := enforce(s, password)
+	s.AddUser("bob", password, "sudo")
+	s.Sh("keyprint enable --yes sudo")
+	term := s.Spawn(rig.Command("keyprint", "me", "--grace", "1h").As("alice")).ExpectPassword()
+	if term.Type(password, owner.Usual()); term.Wait() != 0 {
+		b.Fatal("no grace began")
+	}
+	sudo := rig.Command("sudo", "-kS", "true").WithStdin(password + "\n")
+	var stock, guarded samples
+	for range 2 * loginRuns {
+		stock.time(func() { s.Must(sudo.As("bob")) })
+		guarded.time(func() { s.Must(sudo.As("alice")) })
+	}
+	reportRatio(b, stock, guarded)
 }
 
 // pam_permit stands in for pam_unix, whose own jitter would hide the difference.

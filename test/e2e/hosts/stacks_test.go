@@ -55,18 +55,15 @@ func TestFaillock(t *testing.T) {
 		}
 		parallel(t, name+"/the owner reaches the fallback", func(t *testing.T) {
 			m := start(t)
-			for try := 1; ; try++ {
-				term := m.ask(su, "alice")
+			term := m.ask(su, "alice")
+			for range scorer.DefaultBudget - 1 {
 				term.Type(password, m.alice.Impostor())
-				if try < scorer.DefaultBudget {
-					m.refused(term, su)
-					continue
-				}
-				term.Expect("Recovery code: ")
-				term.Paste(m.codes[0])
-				term.Expect(admitted)
-				break
+				term.ExpectRetype()
 			}
+			term.Type(password, m.alice.Impostor())
+			term.Expect("Recovery code: ")
+			term.Paste(m.codes[0])
+			term.Expect(admitted)
 			m.letIn(m.ask(su, "alice"))
 		})
 		parallel(t, name+"/a locked account stays locked", func(t *testing.T) {
@@ -90,7 +87,8 @@ func TestFaillock(t *testing.T) {
 func TestHostsOwnSIGCHLD(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "host")
-	if out, err := exec.Command("cc", "-Wall", "-Wextra", "-Werror", "-o", program, "testdata/sigchld.c", "-lpam", "-lpam_misc").CombinedOutput(); err != nil {
+	cc := exec.Command("cc", "-Wall", "-Wextra", "-Werror", "-o", program, "testdata/sigchld.c", "-lpam", "-lpam_misc")
+	if out, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, mode := range []string{"default", "ignore", "reap"} {
@@ -102,7 +100,7 @@ func TestHostsOwnSIGCHLD(t *testing.T) {
 			m.letIn(term)
 			term = m.ask(h, "alice")
 			term.Type(password, m.alice.Impostor())
-			m.refused(term, h)
+			m.refusedRhythm(term, h)
 		})
 	}
 }

@@ -85,7 +85,7 @@ func TestSudoAsksForTheTargetsRhythm(t *testing.T) {
 	term := m.Spawn(rig.Command("sudo", "-u", "alice", "greet").As("bob"))
 	term.Expect("[sudo] password for alice: ")
 	term.Type(password, m.alice.Impostor())
-	term.Expect(sudo.refusal)
+	term.Expect(rig.Retyping)
 	m.prompted(term, sudoPrompt)
 	m.letIn(term)
 }

@@ -24,6 +24,15 @@ func (m *machine) refused(term *rig.Terminal, h host) string {
 	return screen
 }
 
+// refusedRhythm gives up at the retype that follows a wrong rhythm, and waits for the host's refusal.
+func (m *machine) refusedRhythm(term *rig.Terminal, h host) {
+	m.t.Helper()
+	term.Expect("the rhythm was off")
+	m.prompted(term, h.prompt)
+	term.GiveUp()
+	m.refused(term, h)
+}
+
 func TestOwnerInImpostorOut(t *testing.T) { onEach(t, terminalHosts, ownerInImpostorOut) }
 
 func ownerInImpostorOut(t *testing.T, m *machine, h host) {
@@ -37,13 +46,13 @@ func ownerInImpostorOut(t *testing.T, m *machine, h host) {
 
 	term = m.ask(h, "alice")
 	term.Type(password, m.alice.Impostor())
-	wrongRhythm := m.refused(term, h)
-	m.wantVerdicts("pass", "refuse")
+	m.refusedRhythm(term, h)
+	m.wantVerdicts("pass", "refuse", "fallback")
 
 	term = m.ask(h, "alice")
 	term.Type(strings.ToUpper(password), m.alice.Usual())
-	if wrongPassword := m.refused(term, h); wrongPassword != wrongRhythm {
-		t.Errorf("a wrong password shows %q, a wrong rhythm %q", wrongPassword, wrongRhythm)
+	if screen := m.refused(term, h); strings.Contains(screen, "keyprint") {
+		t.Errorf("a wrong password shows %q", screen)
 	}
 
 	term = m.ask(h, "alice")
@@ -144,20 +153,20 @@ func hangUp(t *testing.T, m *machine, h host) {
 	m.wantVerdicts()
 }
 
-func TestSecondTryInOneLogin(t *testing.T) { onEach(t, []host{login, sudo}, secondTry) }
+func TestTheHostNeverHearsOfARetype(t *testing.T) { onEach(t, []host{login, su, sudo}, secondTry) }
 
-func secondTry(_ *testing.T, m *machine, h host) {
+func secondTry(t *testing.T, m *machine, h host) {
 	m.guard()
 	term := m.ask(h, "alice")
 	term.Type(password, m.alice.Impostor())
-	term.Expect(h.refusal)
-	if h.name == login.name {
-		term.Expect("login: ")
-		term.Paste("alice")
-	}
+	term.Expect("the rhythm was off")
 	m.prompted(term, h.prompt)
 	m.letIn(term)
 	m.wantVerdicts("refuse", "pass")
+	if log := m.Log(); strings.Contains(term.Text(), h.refusal) || strings.Contains(strings.ToLower(log), "fail") ||
+		strings.Contains(log, "incorrect password") {
+		t.Error("the host saw a failure")
+	}
 }
 
 func TestLoginTimesOut(t *testing.T) {

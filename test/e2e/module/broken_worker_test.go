@@ -85,7 +85,7 @@ func TestWorkerThatCrashesOrTalksNonsense(t *testing.T) {
 		{"extra field", soundCapture + "say result success ''", garbled},
 		{"many fields", soundCapture + "say result success a b c d e", garbled},
 		{"unended field", soundCapture + `printf 'result\0success' >&3`, garbled},
-		{"oversized", soundCapture + `printf 'result\0success\0' | dd bs=9000 conv=sync >&3`, garbled},
+		{"oversized", soundCapture + `printf 'result\0success\0' | dd bs=11000 conv=sync >&3`, garbled},
 		{"forbidden signal", soundCapture + "say signal 9", garbled},
 	} {
 		t.Run(c.name, func(t *testing.T) {

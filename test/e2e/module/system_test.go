@@ -59,6 +59,8 @@ func newSystem(t *testing.T) *system {
 	s.Sh(`hash=$(getent shadow "$1" | cut -d: -f2); shift
 		for user; do useradd --password "$hash" "$user"; done`, enforced, stranger, member)
 	s.Guard("test")
+	// The test host has no device key, and callers vary.
+	s.WriteFile("/etc/keyprint/config.toml", `new_places = "score"`+"\n", 0o644)
 	s.codes = s.Seed(enforced, password, s.owner.Take(20))
 	s.install(hostPath, plainHost)
 	return s
@@ -107,7 +109,7 @@ func (s *system) fakeWorker(body string) {
 	s.Sh(`rm -f "$1" "$1"32`, workerPath) // a program that is running cannot be written
 	s.WriteFile(workerPath, `#!/bin/sh
 say() { printf '%s\0' "$@" >&3; }
-hear() { dd bs=8192 count=1 status=none of=/dev/null <&3; }
+hear() { dd bs=10240 count=1 status=none of=/dev/null <&3; }
 hear
 `+body+`
 exec cat <&3

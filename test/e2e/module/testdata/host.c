@@ -33,11 +33,23 @@ int countdown;
 static const char *report_path, *service, *user, *password = "", *code = "", *tty, *rhost;
 static pam_handle_t *pamh;
 
+/* The password is given once: a retype is declined. */
+static const char *text_for(const char *prompt)
+{
+	static bool retyping;
+	bool declined = retyping;
+
+	retyping = strstr(prompt, "give a code instead") != NULL;
+	if (declined || strstr(prompt, "Press Enter to continue"))
+		return "";
+	return strstr(prompt, "code") || strstr(prompt, "OATH") ? code : strstr(prompt, "Password") ? password : "";
+}
+
 /* A timed answer gets the nonce of the prompt that it answers. */
 static char *answer(const char *prompt)
 {
 	const char *challenge = strstr(prompt, CHALLENGE);
-	char *text = strdup(strstr(prompt, "code") || strstr(prompt, "OATH") ? code : strstr(prompt, "Password") ? password : "");
+	char *text = strdup(text_for(prompt));
 
 	if (challenge != NULL && strncmp(text, "keyprint2:", NONCE_AT) == 0)
 		memcpy(text + NONCE_AT, challenge + strlen(CHALLENGE), NONCE_LENGTH);
