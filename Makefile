@@ -2,7 +2,16 @@
 
 PREFIX ?= /usr/local
 BUILD ?= build
-GO ?= go
+
+# A Go that `make go` has fetched comes before the system's, for the tests too.
+FETCHED_GO = $(CURDIR)/build/go
+FETCHED_RELEASE = go1.26.8
+GO ?= $(or $(wildcard $(FETCHED_GO)/bin/go),go)
+export PATH := $(FETCHED_GO)/bin:$(PATH)
+
+# Architectures have Go's names. Only the packages can be built for another one.
+HOST_ARCH := $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m)))
+ARCH = $(HOST_ARCH)
 
 BINDIR = $(PREFIX)/bin
 WORKER = $(PREFIX)/libexec/keyprint/keyprint-worker
@@ -14,15 +23,22 @@ CFLAGS ?= -O2 -g
 MODULE_CFLAGS = -DKEYPRINT_WORKER=\"$(WORKER)\"
 # Linking is far quicker without DWARF, which only a debugger reads.
 GO_LDFLAGS ?= -w
-GOBUILD = $(GO) build -trimpath -buildvcs=false -ldflags='$(GO_LDFLAGS)'
+GOBUILD = $(CHECK_GO)$(GO) build -trimpath -buildvcs=false -ldflags='$(GO_LDFLAGS)'
+
+# CHECK_GO expands to nothing, or stops make. Only recipes that run Go expand it.
+OLDEST_GO = go$(shell sed -n 's/^go //p' go.mod)
+THIS_GO = $(shell $(GO) env GOVERSION 2>/dev/null)
+CHECK_GO = $(if $(shell printf '%s\n' $(OLDEST_GO) '$(THIS_GO)' | sort -CV || echo older),\
+	$(error keyprint needs $(OLDEST_GO) or newer, and this machine has $(or $(THIS_GO),no Go). $(GET_GO)))
+GET_GO = To get one, run: $(if $(THIS_GO),,sudo apt-get install ca-certificates golang-go && )make go
 
 PROGRAMS = $(BUILD)/keyprint $(BUILD)/keyprint-worker $(BUILD)/keyprint-ssh
 # Make, not Go, decides what is stale, so that `sudo make install` needs no Go.
 PARTS = account admin capture cmd config eval install pam scorer
-SOURCES := Makefile go.mod go.sum $(sort $(shell find $(PARTS) \( -name testdata -o -name typist -o -name man \) -prune \
-	-o -type f ! -name '*_test.go' ! -name '*.md' -print))
+SOURCES := Makefile go.mod go.sum $(sort $(shell find $(PARTS) \
+	\( -name testdata -o -name typist -o -name man \) -prune -o -type f ! -name '*_test.go' ! -name '*.md' -print))
 
-.PHONY: build install install-programs uninstall inputs rig demo try clean FORCE
+.PHONY: build go install install-programs uninstall inputs rig demo try clean FORCE
 .PHONY: test test-quick test-race test-slow fuzz bench lint
 .DELETE_ON_ERROR:
 
@@ -37,14 +53,19 @@ $(PROGRAMS): $(BUILD)/%: $(SOURCES) $(BUILD)/settings
 
 # The linker takes only the C object from the archive, and so no Go runtime.
 $(BUILD)/pam_keyprint.so: Makefile $(filter pam/module/%,$(SOURCES)) $(BUILD)/settings
-	CGO_ENABLED=1 CGO_CFLAGS="$(CFLAGS) $(MODULE_CFLAGS)" $(GOBUILD) -buildmode=c-archive -o $(BUILD)/module.a ./pam/module
-	$(CC) -shared $(LDFLAGS) -Wl,-z,relro,-z,now,-z,defs,-z,noexecstack -Wl,-u,pam_sm_authenticate -o $@ $(BUILD)/module.a -lpam
+	CGO_ENABLED=1 CGO_CFLAGS="$(CFLAGS) $(MODULE_CFLAGS)" $(GOBUILD) -buildmode=c-archive \
+		-o $(BUILD)/module.a ./pam/module
+	$(CC) -shared $(LDFLAGS) -Wl,-z,relro,-z,now,-z,defs,-z,noexecstack -Wl,-u,pam_sm_authenticate \
+		-o $@ $(BUILD)/module.a -lpam
 
 # This file changes with what no file's date shows: the worker's path, which the
 # module holds, the version, and the deletion of a source file.
 $(BUILD)/settings: FORCE
 	@mkdir -p $(BUILD)
 	@now='$(WORKER) $(VERSION) $(SOURCES)'; echo "$$now" | cmp -s - $@ || echo "$$now" > $@
+
+go:
+	$(PACKAGING)/fetch-go.sh $(FETCHED_RELEASE) "$(FETCHED_GO)"
 
 # test/rig reuses a build until one of these changes: a line of settings, then files.
 inputs:
@@ -53,7 +74,7 @@ inputs:
 
 install: install-programs install-data install-docs
 ifeq ($(DESTDIR),)
-	KEYPRINT="$(BINDIR)/keyprint" $(PACKAGING)/after-install.sh
+	KEYPRINT_PREFIX="$(PREFIX)" $(PACKAGING)/after-install.sh
 endif
 
 # A login during an upgrade must meet whole files, and a module must have a worker.
@@ -74,6 +95,9 @@ endif
 		"$(DESTDIR)$(BINDIR)/keyprint" "$(DESTDIR)$(BINDIR)/keyprint-ssh"
 	rm -df "$(DESTDIR)$(dir $(WORKER))"
 	$(MAKE) uninstall-data
+ifeq ($(DESTDIR),)
+	$(PACKAGING)/after-removal.sh
+endif
 
 # Debian packages, which the targets below install if they are missing.
 NEED = test/rig/need.sh
@@ -93,7 +117,7 @@ SLOW_TESTS = $(shell sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' $(SLOW_FILES)
 
 # Building first, as the caller, keeps root's files out of the source tree.
 rig:
-	@$(NEED) $(BUILD_PACKAGES) $(RIG_PACKAGES)
+	@$(CHECK_GO)$(NEED) $(BUILD_PACKAGES) $(RIG_PACKAGES)
 	@echo "Building keyprint."
 	@$(MAKE) -s build PREFIX=/usr/local
 
@@ -114,20 +138,20 @@ test: rig
 NO_DATA = CI= KEYPRINT_DATA=/nonexistent
 
 test-quick:
-	$(NO_DATA) $(GO) test -short $(TESTFLAGS) ./account/... ./config/... ./scorer/... ./test/layout
+	$(NO_DATA) $(CHECK_GO)$(GO) test -short $(TESTFLAGS) ./account/... ./config/... ./scorer/... ./test/layout
 
 STARTS_GOROUTINE = ^\s*go [[:alpha:]]|\.Go\(|AfterFunc\(
 CONCURRENT = $(sort $(dir $(shell grep -lE '$(STARTS_GOROUTINE)' $(filter %.go,$(SOURCES)))))
 
 test-race:
 	@$(NEED) $(BUILD_PACKAGES)
-	$(NO_DATA) $(GO) test -race -short $(TESTFLAGS) $(addprefix ./,$(CONCURRENT))
+	$(NO_DATA) $(CHECK_GO)$(GO) test -race -short $(TESTFLAGS) $(addprefix ./,$(CONCURRENT))
 
 # go test fuzzes one target at a time. FUZZ picks targets by a part of their name.
 FUZZTIME ?= 10s
 fuzz:
-	@grep -rHo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' . | sed 's|/[^/]*:func | |' | grep -e ' .*$(FUZZ)' | sort | \
-	while read -r package target; do \
+	@$(CHECK_GO)grep -rHo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' . | sed 's|/[^/]*:func | |' | \
+	grep -e ' .*$(FUZZ)' | sort | while read -r package target; do \
 		echo "$$package $$target"; \
 		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$package" || exit; \
 	done
@@ -148,7 +172,8 @@ bench: rig
 LINT_VERSION = v2.15.0
 LINT = $(BUILD)/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 $(LINT):
-	GOBIN="$(abspath $(@D))" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN="$(abspath $(@D))" $(CHECK_GO)$(GO) install \
+		github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 lint: $(LINT)
 	@$(NEED) $(BUILD_PACKAGES)
@@ -158,7 +183,7 @@ lint: $(LINT)
 		-shared -o $(BUILD)/tools/warnings.so pam/module/*.c
 
 clean:
-	rm -rf $(BUILD) dist
+	rm -rf $(filter-out $(BUILD)/go,$(wildcard $(BUILD)/*)) dist
 
 # Each part keeps its own targets and test packages beside its code.
 include install/packaging/packaging.mk $(wildcard */*.mk test/e2e/*/*.mk)

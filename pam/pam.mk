@@ -1,7 +1,7 @@
 # A 64-bit Go program cannot start under `ulimit -v` of less than a gigabyte or
 # so. Where the module may not raise that limit, as in most containers, it starts
 # the same worker built for 32 bits. See module/keeper.c.
-ifeq ($(shell uname -m),x86_64)
+ifeq ($(ARCH),amd64)
 .PHONY: install-worker32 uninstall-worker32
 build: $(BUILD)/keyprint-worker32
 install-programs: install-worker32

@@ -5,7 +5,7 @@ release: 1
 arch: ${ARCH}
 section: admin
 priority: optional
-maintainer: The keyprint authors <keyprint@example.org>
+maintainer: ${MAINTAINER}
 license: MIT
 changelog: changelog.yaml
 description: |-
@@ -26,13 +26,13 @@ overrides:
     depends: [libc6 (>= 2.34), libpam0g (>= 1.4.0), libpam-runtime]
     suggests: [openssh-client, pamtester]
     scripts:
-      postinstall: deb/postinst
+      postinstall: after-install.sh
       preremove: deb/prerm
       postremove: deb/postrm
   rpm:
     depends: [glibc >= 2.34, pam >= 1.4.0, /bin/sh]
     scripts:
-      postinstall: rpm/post
+      postinstall: after-install.sh
       preremove: rpm/preun
       postremove: rpm/postun
 

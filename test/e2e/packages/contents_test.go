@@ -3,6 +3,7 @@
 package packages
 
 import (
+	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
 	"runtime"
@@ -48,7 +49,9 @@ func TestGlibc(t *testing.T) {
 			t.Errorf("%s has no glibc symbols to check", pattern)
 		}
 	}
-	static := []string{"usr/bin/keyprint-ssh", "usr/libexec/keyprint/keyprint-worker", "usr/libexec/keyprint/keyprint-fleet"}
+	static := []string{
+		"usr/bin/keyprint-ssh", "usr/libexec/keyprint/keyprint-worker", "usr/libexec/keyprint/keyprint-fleet",
+	}
 	if runtime.GOARCH == "amd64" {
 		static = append(static, "usr/libexec/keyprint/keyprint-worker32")
 	}
@@ -103,5 +106,17 @@ func TestThirdPartyLicences(t *testing.T) {
 			t.Errorf("no licence was found for %s", name)
 		}
 	}
-	wantAll(t, "the notices", text, "======== Go go1.", "======== github.com/spf13/cobra ")
+	wantAll(t, "the notices", text, "======== Go go1.")
+	programs := sh(t, `find "$1/bin" "$1/libexec" -type f`, staged(t, "usr"))
+	for program := range strings.FieldsSeq(programs) {
+		info, err := buildinfo.ReadFile(program)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, module := range info.Deps {
+			if !strings.Contains(text, "======== "+module.Path+" "+module.Version+" ") {
+				t.Errorf("%s holds %s, whose licence is missing", program, module.Path)
+			}
+		}
+	}
 }

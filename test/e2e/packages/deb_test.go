@@ -144,7 +144,8 @@ func TestAccountHooks(t *testing.T) {
 		step(enrol, true)
 		step(`useradd -o -u "$1" alias; userdel alias`, true)
 		step(`if useradd alice; then exit 1; fi`, true)
-		step(`mkdir /srv/other; cp -a /etc /srv/other; userdel --prefix /srv/other alice; useradd --prefix /srv/other alice`, true)
+		step(`mkdir /srv/other; cp -a /etc /srv/other
+			userdel --prefix /srv/other alice; useradd --prefix /srv/other alice`, true)
 		step(`mount --bind -o ro /etc /etc; if userdel alice; then exit 1; fi; umount /etc`, true)
 		step(`userdel alice`, false)
 

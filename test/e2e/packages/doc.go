@@ -1,3 +1,3 @@
-// Package packages tests the ways of installing keyprint: the .deb, the .rpm,
-// `make install` and the container. Its tests have the build tag "slow".
+// Package packages tests the ways of installing keyprint: the .deb, the .rpm, their
+// repositories, `make install` and the container. Its tests have the build tag "slow".
 package packages

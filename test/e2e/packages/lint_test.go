@@ -22,8 +22,11 @@ func lintSystem(t *testing.T) *rig.System {
 
 func TestLintian(t *testing.T) {
 	t.Parallel()
-	s := lintSystem(t)
-	s.CopyIn(artefact(t, "dist/*.deb"), "/srv/keyprint.deb")
+	lintian(lintSystem(t), artefact(t, "dist/*.deb"))
+}
+
+func lintian(s *rig.System, deb string) {
+	s.CopyIn(deb, "/srv/keyprint.deb")
 	s.Sh(`lintian --allow-root --fail-on error,warning /srv/keyprint.deb`)
 }
 
@@ -40,10 +43,9 @@ func TestSystemdWantsTheTidyUnit(t *testing.T) {
 	wantAll(t, "a boot", boot, "job keyprint-tidy.service/start")
 }
 
-func TestRPMContents(t *testing.T) {
-	t.Parallel()
-	s := lintSystem(t)
-	rpm := artefact(t, "dist/*.rpm")
+// rpmlint leaves the package in the system's /srv.
+func rpmlint(t *testing.T, s *rig.System, rpm string) {
+	t.Helper()
 	s.CopyIn(rpm, "/srv/"+filepath.Base(rpm))
 	s.CopyIn(filepath.Join(rig.Repo(t), "install/packaging/rpm/rpmlintrc"), "/srv/rpmlintrc")
 	// Whoever unpacks the payload with cpio would have an absolute path written over their own files.
@@ -53,6 +55,12 @@ func TestRPMContents(t *testing.T) {
 		}
 	}
 	s.Sh(`rpmlint --strict --rpmlintrc /srv/rpmlintrc /srv/*.rpm`)
+}
+
+func TestRPMContents(t *testing.T) {
+	t.Parallel()
+	s := lintSystem(t)
+	rpmlint(t, s, artefact(t, "dist/*.rpm"))
 	files := s.Sh(`rpm -qp --qf '[%{FILEMODES:perms} %{FILENAMES} %{FILEFLAGS:fflags}\n]' /srv/*.rpm`)
 	wantAll(t, "the .rpm", files,
 		"-rwxr-xr-x /usr/lib64/security/pam_keyprint.so \n",
@@ -69,7 +77,8 @@ func TestRPMContents(t *testing.T) {
 			t.Errorf("the .rpm owns %s", dir[1])
 		}
 	}
-	wantAll(t, "the PAM service", sh(t, `cat "$1"`, artefact(t, "build/packages/rpm/root/etc/pam.d/keyprint")), "include system-auth")
+	service := sh(t, `cat "$1"`, artefact(t, "build/packages/rpm/root/etc/pam.d/keyprint"))
+	wantAll(t, "the PAM service", service, "include system-auth")
 }
 
 // An optional block that names something unknown is dropped in silence, so the

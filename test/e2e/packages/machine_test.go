@@ -35,14 +35,15 @@ func newMachine(t *testing.T, o rig.Options) machine {
 // snapshot lists the files under the paths with their modes, owners and checksums.
 func (m machine) snapshot(paths ...string) string {
 	m.t.Helper()
-	return m.Sh(`{ find "$@" ! -type d -printf '%p %M %u:%g %l\n'; find "$@" -type f -exec sha256sum {} +; } | sort`, paths...)
+	return m.Sh(`{ find "$@" ! -type d -printf '%p %M %u:%g %l\n'
+		find "$@" -type f -exec sha256sum {} +; } | sort`, paths...)
 }
 
 // stacks is a snapshot of what guarding a service edits, less the package's own files.
 func (m machine) stacks() string {
 	m.t.Helper()
-	return m.Sh(`find /etc/pam.d /etc/security /etc/ssh -type f ! -path /etc/pam.d/keyprint ! -path '/etc/security/keyprint-*.pam' \
-		-exec sha256sum {} + | sort`)
+	return m.Sh(`find /etc/pam.d /etc/security /etc/ssh -type f ! -path /etc/pam.d/keyprint \
+		! -path '/etc/security/keyprint-*.pam' -exec sha256sum {} + | sort`)
 }
 
 func (m machine) wantSame(what, before, after string) {

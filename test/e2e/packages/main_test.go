@@ -51,7 +51,13 @@ func artefact(t *testing.T, pattern string) string {
 	if built.err != nil {
 		t.Fatal(built.err)
 	}
-	matches, err := filepath.Glob(filepath.Join(scratch, pattern))
+	return only(t, filepath.Join(scratch, pattern))
+}
+
+// only returns the one path that matches a pattern.
+func only(t *testing.T, pattern string) string {
+	t.Helper()
+	matches, err := filepath.Glob(pattern)
 	if err != nil || len(matches) != 1 {
 		t.Fatalf("%s matches %q (%v), want one file", pattern, matches, err)
 	}

@@ -3,25 +3,23 @@
 package packages
 
 import (
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"keyprint/test/rig"
+	"keyprint/test/site"
 )
 
-// readmeSteps returns the README's scripts that install, audit and enforce.
+// readmeSteps returns the README's scripts that install the built package, audit and enforce.
 func readmeSteps(t *testing.T) (install, audit, enforce string) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(rig.Repo(t), "README.md"))
-	_, section, _ := strings.Cut(string(text), "## Start with sudo")
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1)
-	if err != nil || len(blocks) != 3 {
-		t.Fatalf("the README has %d scripts: %v", len(blocks), err)
+	steps := site.Procedure(t, "../README.md", "Start with sudo")
+	if len(steps) != 3 {
+		t.Fatalf("the README has %d scripts", len(steps))
 	}
-	return blocks[0][1], blocks[1][1], blocks[2][1]
+	_, install, _ = strings.Cut(steps[0], "make packages\n")
+	return install, steps[1], steps[2]
 }
 
 // followREADME takes an installed machine through the README, and back to where it was.
@@ -43,16 +41,16 @@ func (m machine) followREADME() {
 		m.t.Errorf("the report:\n%s", shown)
 	}
 	m.wantGuarded(sudo("alice"))
-	m.Sh(`cmp /srv/config.toml /etc/keyprint/config.toml; keyprint remove --yes alice; keyprint remove --yes bob; keyprint disable --yes sudo`)
+	m.Sh(`cmp /srv/config.toml /etc/keyprint/config.toml
+		keyprint remove --yes alice; keyprint remove --yes bob; keyprint disable --yes sudo`)
 }
 
 func TestTheREADMEFromThePackage(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, rig.Options{Suite: rig.Trixie})
 	install, _, _ := readmeSteps(t)
-	_, afterBuilding, _ := strings.Cut(install, "make packages\n")
 	deb := artefact(t, "dist/*.deb")
 	m.CopyIn(deb, "/srv/dist/"+filepath.Base(deb))
-	m.Sh("cd /srv; " + afterBuilding)
+	m.Sh("cd /srv; " + install)
 	m.followREADME()
 }

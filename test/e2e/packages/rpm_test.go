@@ -8,12 +8,18 @@ import (
 	"keyprint/test/rig"
 )
 
-// Debian with Fedora's paths stands in for Fedora: enough to run the package's
-// scripts and programs under the real rpm.
+// imitateFedora gives Debian two of Fedora's paths, which is enough to run the
+// package's scripts and programs under the real rpm.
+func (m machine) imitateFedora() {
+	m.t.Helper()
+	m.Sh(`mkdir -p /usr/lib64; ln -s /usr/lib/*/security /usr/lib64/security
+		cp /etc/pam.d/common-auth /etc/pam.d/system-auth`)
+}
+
 func TestRPMFromInstallToErase(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, rig.Options{Packages: smallRoot})
-	m.Sh(`mkdir -p /usr/lib64; ln -s /usr/lib/*/security /usr/lib64/security; cp /etc/pam.d/common-auth /etc/pam.d/system-auth`)
+	m.imitateFedora()
 	m.CopyIn(artefact(t, "dist/*.rpm"), "/srv/keyprint.rpm")
 	m.CopyIn(artefact(t, "next/*.rpm"), "/srv/next.rpm")
 	rpm := func(args ...string) {

@@ -16,7 +16,8 @@ func TestCloneAndMakeInstall(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, rig.Options{})
 	dir := t.TempDir()
-	sh(t, `cd "$2"; git clone -q "file://$1" src; make -C src build; tar -cf src.tar --format=posix --exclude=.git src`, rig.Repo(t), dir)
+	sh(t, `cd "$2"; git clone -q "file://$1" src; make -C src build
+		tar -cf src.tar --format=posix --exclude=.git src`, rig.Repo(t), dir)
 	m.CopyIn(filepath.Join(dir, "src.tar"), "/srv/src.tar")
 	makeProgram, err := exec.LookPath("make")
 	if err != nil {
@@ -45,7 +46,8 @@ func TestCloneAndMakeInstall(t *testing.T) {
 	run("uninstall")
 	m.wantAnyRhythm("alice")
 	// These were spared: two edited files, the store, and the record of who is enforced.
-	m.Sh(`rm /etc/keyprint/config.toml /etc/pam.d/keyprint; rm -r /etc/keyprint/enforced /var/lib/keyprint /run/keyprint*; rmdir /etc/keyprint`)
+	m.Sh(`rm /etc/keyprint/config.toml /etc/pam.d/keyprint
+		rm -r /etc/keyprint/enforced /var/lib/keyprint /run/keyprint*; rmdir /etc/keyprint`)
 	m.wantSame("uninstalling did not restore /etc", etc, m.snapshot("/etc"))
 	if left := m.leftovers(); left != "" {
 		t.Errorf("uninstalling left:\n%s", left)
