@@ -36,7 +36,9 @@ func TestGNOME(t *testing.T) {
 	s.Sh(`cd /usr/local/share/glib-2.0/schemas; cp /usr/share/glib-2.0/schemas/*.xml .; glib-compile-schemas .
 		usermod --shell /usr/sbin/nologin bob # so that alice is alone in gdm's list`)
 	// These take longer to start than GNOME itself.
-	for _, service := range []string{"portal", "evolution", "Calendar", "vfs", "Search", "Tracker", "OnlineAccounts", "Screencast", "Shortcuts"} {
+	for _, service := range []string{
+		"portal", "evolution", "Calendar", "vfs", "Search", "Tracker", "OnlineAccounts", "Screencast", "Shortcuts",
+	} {
 		s.Sh(`echo "r /usr/share/dbus-1/services/*$1*" >>/etc/tmpfiles.d/lean.conf`, service)
 	}
 	s.Sh(`echo 'r /etc/xdg/autostart/localsearch*' >>/etc/tmpfiles.d/lean.conf; systemctl mask udisks2 colord`)

@@ -21,7 +21,8 @@ func TestLightDM(t *testing.T) {
 	s.WriteFile("/usr/local/bin/session", "#!/bin/sh\nexec xterm -geometry 200x60 -e runner\n", 0o755)
 	// A release that a busy machine delays must not start X's autorepeat.
 	s.WriteFile("/etc/lightdm/lightdm.conf", "[LightDM]\nsessions-directory=/usr/local/share/xsessions\n"+
-		"[Seat:*]\nuser-session=xterm\nsession-wrapper=/usr/local/bin/session\nxserver-command=X -ardelay 2000\n", 0o644)
+		"[Seat:*]\nuser-session=xterm\nsession-wrapper=/usr/local/bin/session\nxserver-command=X -ardelay 2000\n",
+		0o644)
 	s.WriteFile("/etc/gtk-3.0/settings.ini", "[Settings]\ngtk-cursor-blink=false\ngtk-enable-animations=false\n", 0o644)
 	s.WriteFile("/etc/X11/xorg.conf", "Section \"Module\"\nDisable \"glx\"\nDisable \"glamoregl\"\nEndSection\n"+
 		"Section \"Device\"\nIdentifier \"screen\"\nOption \"AccelMethod\" \"none\"\nEndSection\n", 0o644)
@@ -67,7 +68,8 @@ func (m *machine) typeUnread(t *testing.T, taps []qemu.Tap) {
 	t.Helper()
 	read := func() int {
 		m.Settle(t)
-		total, err := strconv.Atoi(m.Sh(t, "for p in $("+workers+"); do cat /proc/$p/io; done | awk '/rchar/ { n += $2 } END { print n }'"))
+		total, err := strconv.Atoi(m.Sh(t,
+			"for p in $("+workers+"); do cat /proc/$p/io; done | awk '/rchar/ { n += $2 } END { print n }'"))
 		check(t, err)
 		return total
 	}

@@ -28,7 +28,8 @@ const config = `require_releases = ["sudo", "su", "lightdm", "gdm-password"]`
 
 // shellUnit gives the test its shell, and the auth log as a file.
 const shellUnit = `[Service]
-ExecStart=/bin/sh -c 'journalctl -f -n all -o cat SYSLOG_FACILITY=10 >/run/auth.log & touch /run/prompts; stty -echo -onlcr; echo; echo booted; cat | sh'
+ExecStart=/bin/sh -c 'journalctl -f -n all -o cat SYSLOG_FACILITY=10 >/run/auth.log & \
+	touch /run/prompts; stty -echo -onlcr; echo; echo booted; cat | sh'
 StandardInput=tty
 TTYPath=/dev/ttyS0
 [Install]
@@ -62,12 +63,14 @@ func prepare(t *testing.T, service string, packages ...string) *machine {
 	s.AddUser("alice", m.password, "sudo")
 	m.codes = s.Seed("alice", m.password, m.enrolled)
 	s.NoFailDelay()
-	s.Sh(`sed -i "1a account requisite pam_exec.so quiet /usr/bin/test ! -e $2" "/etc/pam.d/$1"; touch "$2"`, service, closed)
+	s.Sh(`sed -i "1a account requisite pam_exec.so quiet /usr/bin/test ! -e $2" "/etc/pam.d/$1"
+		touch "$2"`, service, closed)
 	s.Sh(`keyprint enable --yes "$1" sudo su`, service)
 	m.leaveAlarm()
 	s.WriteFile("/etc/keyprint/config.toml", config, 0o644)
 	s.WriteFile("/etc/systemd/system/shell.service", shellUnit, 0o644)
-	s.Sh(`systemctl enable shell; systemctl mask serial-getty@ttyS0 getty@ ldconfig apt-daily.timer apt-daily-upgrade.timer`)
+	s.Sh(`systemctl enable shell
+		systemctl mask serial-getty@ttyS0 getty@ ldconfig apt-daily.timer apt-daily-upgrade.timer`)
 	return m
 }
 
@@ -85,12 +88,13 @@ func (m *machine) boot(t *testing.T, memory string) {
 	t.Helper()
 	dir, root := t.TempDir(), rig.Root(t, rig.Trixie, m.packages)
 	changes := m.system.Sh(`cd /; tar -c etc home usr/local usr/lib/*/security/pam_keyprint.so var/lib/keyprint`)
-	initrd := m.system.Sh(`mktirfs -o /tmp/initrd -m no -M no --include-modules=virtio_pci,virtio_blk,crc32c_generic,ext4 $(ls /lib/modules) >&2
-		cat /tmp/initrd`)
-	check(t, errors.Join(os.WriteFile(dir+"/changes", []byte(changes), 0o600), os.WriteFile(dir+"/initrd", []byte(initrd), 0o600)))
-	m.Guest = qemu.Boot(t, `root=/dev/vda rw systemd.show_status=no init=/bin/sh -- -c "/bin/tar -xf /dev/vdb -C / && exec /sbin/init"`,
-		"-m", memory, "-global", "VGA.xres=800", "-global", "VGA.yres=600", "-kernel", root+"/vmlinuz", "-initrd", dir+"/initrd",
-		"-drive", "if=virtio,format=raw,snapshot=on,file="+image(t, root), "-drive", "if=virtio,format=raw,file="+dir+"/changes")
+	check(t, os.WriteFile(dir+"/changes", []byte(changes), 0o600))
+	const kernelArgs = `root=/dev/vda rw systemd.show_status=no ` +
+		`init=/bin/sh -- -c "/bin/tar -xf /dev/vdb -C / && exec /sbin/init"`
+	m.Guest = qemu.Boot(t, kernelArgs, "-m", memory, "-global", "VGA.xres=800", "-global", "VGA.yres=600",
+		"-kernel", root+"/vmlinuz", "-initrd", qemu.Initrd(t, m.system),
+		"-drive", "if=virtio,format=raw,snapshot=on,file="+image(t, root),
+		"-drive", "if=virtio,format=raw,file="+dir+"/changes")
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the guest's last verdicts:\n%s", m.log)
@@ -104,7 +108,8 @@ func image(t *testing.T, root string) string {
 	path := root + ".img"
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		partial := fmt.Sprint(path, ".", os.Getpid())
-		if out, err := exec.Command("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, partial, "3G").CombinedOutput(); err != nil {
+		mke2fs := exec.Command("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, partial, "3G")
+		if out, err := mke2fs.CombinedOutput(); err != nil {
 			t.Fatalf("mke2fs: %v\n%s", errors.Join(err, os.Remove(partial)), out)
 		}
 		check(t, os.Rename(partial, path))
@@ -117,7 +122,8 @@ func (m *machine) await(t *testing.T, condition string) {
 	t.Helper()
 	for began := time.Now(); m.Sh(t, "{ "+condition+"; } >/dev/null 2>&1; echo $?") != "0"; {
 		// Asking takes the guest's only core from whatever is awaited.
-		if time.Sleep(min(100*time.Millisecond+time.Since(began)/5, 4*time.Second)); time.Since(began) > 3*rig.Patience {
+		time.Sleep(min(100*time.Millisecond+time.Since(began)/5, 4*time.Second))
+		if time.Since(began) > 3*rig.Patience {
 			m.photograph(t)
 			t.Fatalf("gave up waiting for: %s\n%s", condition, m.Sh(t, "tail -n 20 /run/auth.log; journalctl -n 20"))
 		}

@@ -34,7 +34,8 @@ const (
 
 // US returns the key that has this character on a US keyboard.
 func US(char rune) Code {
-	for first, row := range map[Code]string{2: "1234567890-=\b\tqwertyuiop[]\r", 30: "asdfghjkl;'", 44: "zxcvbnm,./", 57: " "} {
+	rows := map[Code]string{2: "1234567890-=\b\tqwertyuiop[]\r", 30: "asdfghjkl;'", 44: "zxcvbnm,./", 57: " "}
+	for first, row := range rows {
 		if i := strings.IndexRune(row, char); i >= 0 {
 			return first + Code(i)
 		}
@@ -138,7 +139,8 @@ func (g *Guest) PlayOnTime(t *testing.T, motions []Motion, maxLate time.Duration
 			device = `"device": "second", `
 		}
 		g.Execute(t, "input-send-event", fmt.Sprintf(
-			`{%s"events": [{"type": "key", "data": {"down": %t, "key": {"type": "number", "data": %d}}}]}`, device, m.Down, number))
+			`{%s"events": [{"type": "key", "data": {"down": %t, "key": {"type": "number", "data": %d}}}]}`,
+			device, m.Down, number))
 		onTime = onTime && time.Since(began)-m.At <= maxLate
 	}
 	return entered

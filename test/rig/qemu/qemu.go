@@ -1,5 +1,5 @@
-// Package qemu boots a Linux kernel for tests that need a real keyboard driver,
-// and types on its keyboards.
+// Package qemu boots a Linux kernel for tests that need a real keyboard driver or a
+// whole machine, and types on its keyboards.
 package qemu
 
 import (
@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,7 +21,10 @@ import (
 	"keyprint/test/rig"
 )
 
-// Guest is a running machine with a PS/2 keyboard.
+// An emulated machine is many times slower than a real one.
+const patience = 4 * rig.Patience
+
+// Guest is a running machine.
 type Guest struct {
 	pid        int
 	shell      io.Writer
@@ -38,10 +42,47 @@ func Need(t *testing.T) {
 	}
 }
 
-// Boot starts a guest that lasts until the test ends. It adds kernelArgs to the
-// kernel's command line, and options to qemu's. The guest must write "booted" to
-// its first serial line, and then run a shell there with no echo.
+// Model is a kind of machine that qemu can emulate.
+type Model struct {
+	program string
+	options []string
+	console string // the kernel's name for the first serial line
+}
+
+// The models. Arm64 has no screen and no keyboard.
+var (
+	PC    = Model{"qemu-system-x86_64", []string{"-device", "VGA"}, "ttyS0"}
+	Arm64 = Model{"qemu-system-aarch64", []string{"-machine", "virt", "-cpu", "cortex-a72"}, "ttyAMA0"}
+)
+
+// Machine describes a guest. The guest must write "booted" to its first serial
+// line, and then run a shell there with no echo.
+type Machine struct {
+	Model Model
+	// Launcher is the command that runs qemu, such as nice or nsenter with their options.
+	Launcher []string
+	// KernelArgs are added to the kernel's command line, and Options to qemu's.
+	KernelArgs string
+	Options    []string
+}
+
+// Boot starts a PC at the highest priority, for tests that measure its keyboard's timing.
 func Boot(t *testing.T, kernelArgs string, options ...string) *Guest {
+	t.Helper()
+	return Machine{PC, []string{"nice", "-n", "-39"}, kernelArgs, append(options, "-mem-prealloc")}.Start(t)
+}
+
+func (m Machine) command() []string {
+	const quickBoot = " loglevel=1 panic=-1 mitigations=off no_timer_check tsc=reliable cryptomgr.notests "
+	return slices.Concat(m.Launcher, []string{m.Model.program}, m.Model.options, []string{
+		"-accel", "tcg", "-nodefaults", "-no-reboot", "-display", "none",
+		"-append", "console=" + m.Model.console + quickBoot + m.KernelArgs,
+		"-serial", "stdio", "-chardev", "socket,id=qmp,fd=3", "-mon", "chardev=qmp,mode=control",
+	}, m.Options)
+}
+
+// Start boots a guest that lasts until it reboots, or the test ends.
+func (m Machine) Start(t *testing.T) *Guest {
 	t.Helper()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	check(t, err)
@@ -50,10 +91,8 @@ func Boot(t *testing.T, kernelArgs string, options ...string) *Guest {
 	defer theirs.Close()
 	t.Cleanup(func() { g.qmp.Close() })
 
-	cmd := exec.CommandContext(t.Context(), "nice", append([]string{"-n", "-39", "qemu-system-x86_64",
-		"-accel", "tcg", "-mem-prealloc", "-nodefaults", "-no-reboot", "-display", "none", "-device", "VGA",
-		"-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check tsc=reliable cryptomgr.notests " + kernelArgs,
-		"-serial", "stdio", "-chardev", "socket,id=qmp,fd=3", "-mon", "chardev=qmp,mode=control"}, options...)...)
+	command := m.command()
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay, cmd.ExtraFiles, cmd.Stderr = rig.Patience, []*os.File{theirs}, t.Output()
 	g.shell, err = cmd.StdinPipe()
@@ -64,7 +103,7 @@ func Boot(t *testing.T, kernelArgs string, options ...string) *Guest {
 	t.Cleanup(func() { output.Close() })
 	g.outputPipe, cmd.Stdout = output, input
 	check(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // it is signalled, so it fails
+	t.Cleanup(func() { _ = cmd.Wait() }) // It is signalled, so it fails.
 	g.pid = cmd.Process.Pid
 
 	g.output, g.replies = bufio.NewReader(g.outputPipe), bufio.NewScanner(g.qmp)
@@ -77,7 +116,7 @@ func Boot(t *testing.T, kernelArgs string, options ...string) *Guest {
 // the rest of that one.
 func (g *Guest) readTo(t *testing.T, mark string) (before, rest string) {
 	t.Helper()
-	check(t, g.outputPipe.SetReadDeadline(time.Now().Add(2*rig.Patience)))
+	check(t, g.outputPipe.SetReadDeadline(time.Now().Add(patience)))
 	for {
 		line, err := g.output.ReadString('\n')
 		if err != nil {
@@ -103,6 +142,31 @@ func (g *Guest) Sh(t *testing.T, command string) string {
 	return strings.Trim(out, "\r\n")
 }
 
+// Reboot runs a command that restarts the guest, and waits until the guest has stopped.
+// It is for the caller to start the machine again.
+func (g *Guest) Reboot(t *testing.T, command string) {
+	t.Helper()
+	_, err := fmt.Fprintln(g.shell, command)
+	check(t, err)
+	g.awaitEnd(t)
+}
+
+// CutPower stops the guest at once. It loses whatever it has not yet written to its disks.
+func (g *Guest) CutPower(t *testing.T) {
+	t.Helper()
+	g.Execute(t, "stop", "{}")
+	check(t, syscall.Kill(g.pid, syscall.SIGTERM))
+	g.awaitEnd(t)
+}
+
+func (g *Guest) awaitEnd(t *testing.T) {
+	t.Helper()
+	check(t, g.outputPipe.SetReadDeadline(time.Now().Add(patience)))
+	if said, err := io.ReadAll(g.output); err != nil {
+		t.Fatalf("the guest did not stop: %v, after:\n%s", err, said)
+	}
+}
+
 // Execute sends qemu a command of its machine protocol, with arguments in JSON.
 func (g *Guest) Execute(t *testing.T, command, arguments string) {
 	t.Helper()
@@ -121,7 +185,7 @@ func (g *Guest) Execute(t *testing.T, command, arguments string) {
 func (g *Guest) Settle(t *testing.T) {
 	t.Helper()
 	const spell = 300 * time.Millisecond
-	for deadline := time.Now().Add(2 * rig.Patience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		before := g.demand(t)
 		if time.Sleep(spell); g.demand(t)-before < spell/4 && !g.running(t) {
 			return
@@ -134,7 +198,7 @@ func (g *Guest) Settle(t *testing.T) {
 func (g *Guest) demand(t *testing.T) (total time.Duration) {
 	for _, stat := range g.threads(t, "schedstat") {
 		var ran, waited time.Duration
-		_, _ = fmt.Sscanf(stat, "%d %d", &ran, &waited) // a thread that has ended counts as 0
+		_, _ = fmt.Sscanf(stat, "%d %d", &ran, &waited) // A thread that has ended counts as 0.
 		total += ran + waited
 	}
 	return total
@@ -151,7 +215,7 @@ func (g *Guest) threads(t *testing.T, file string) (contents []string) {
 	threads, err := os.ReadDir(dir)
 	check(t, err)
 	for _, thread := range threads {
-		content, _ := os.ReadFile(dir + thread.Name() + "/" + file) // it may have ended
+		content, _ := os.ReadFile(dir + thread.Name() + "/" + file) // The thread may have ended.
 		contents = append(contents, string(content))
 	}
 	return contents
