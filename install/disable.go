@@ -129,7 +129,7 @@ func unguardService(d *draft.Draft, name string) error {
 		return nil
 	}
 	err := pamstack.Unguard(d, file)
-	for _, replaced := range replacedCopies(d)[name] { // or it would pass for a guard that was lost
+	for _, replaced := range replacedCopies(d)[name] { // Its guard could come back with it.
 		err = errors.Join(err, pamstack.Unguard(d, replaced))
 	}
 	return errors.Join(err, pamstack.RetireMoved(d, name))

@@ -70,7 +70,8 @@ func Doctor() Report {
 	r.checkSELinux()
 	r.checkTrial()
 	r.checkUnfinished()
-	r.checkServices(d, r.checkSSHD(d))
+	r.checkGate(d)
+	r.checkServices(d)
 	r.checkBeyondPAM()
 	return r
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"keyprint/install/draft"
@@ -12,12 +11,8 @@ import (
 	"keyprint/install/sshd"
 )
 
-// checkSSHD checks sshd's config, and says whether sshd takes passwords.
-func (r *Report) checkSSHD(d *draft.Draft) (passwords bool) {
-	st := sshd.System.Health(d)
-	if st.Warning != "" {
-		r.add(Warning, "sshd", st.Warning, "")
-	}
+// checkGate checks the SSH gate, if it was enabled.
+func (r *Report) checkGate(d *draft.Draft) {
 	switch group, enabled := sshd.System.GateGroup(d), readRecord(d)[gateEntry]; {
 	case group == "" && enabled != "":
 		r.add(Fault, "gate", "it was enabled for the group "+enabled+", and its file is gone",
@@ -25,26 +20,25 @@ func (r *Report) checkSSHD(d *draft.Draft) (passwords bool) {
 	case group != "" && !r.failed("gate", errors.Join(gateReady(d), sshd.System.CheckGate(d))):
 		r.add(OK, "gate", "guards SSH for the group "+group, "")
 	}
-	return st.Passwords
 }
 
-func (r *Report) checkServices(d *draft.Draft, sshPasswords bool) {
+func (r *Report) checkServices(d *draft.Draft) {
 	services, err := readServices(d)
 	r.failed("PAM", err)
 	var open, sound []string
-	for i, s := range services {
-		if services[i] = withSSHD(s); services[i].Problem != s.Problem {
-			r.add(Fault, s.Name, services[i].Problem, "") // The errors of package sshd name their own cure.
+	for _, s := range services {
+		if served := withSSHD(s); served.Problem != s.Problem {
+			r.add(Fault, s.Name, served.Problem, "") // The errors of package sshd name their own cure.
 		} else if s.Problem != "" {
 			r.add(Fault, s.Name, s.Problem, repair(d, s))
 		} else if s.Guarded {
 			r.checkGuarded(d, s)
 			sound = append(sound, s.Name)
-		} else if s.Name != "sshd" || sshPasswords {
+		} else if s.Name != "sshd" || sshd.System.Health(d).Passwords {
 			open = append(open, s.Name)
 		}
 	}
-	r.checkUpkeep(d, services, sound)
+	r.checkUpkeep(d, sound)
 	for _, name := range open {
 		detail := "the password alone gets in"
 		if name == polkitService {
@@ -58,17 +52,12 @@ func (r *Report) checkServices(d *draft.Draft, sshPasswords bool) {
 	}
 }
 
-// checkUpkeep checks what enable writes beside the guards.
-func (r *Report) checkUpkeep(d *draft.Draft, services []Service, sound []string) {
-	passwd, _ := pamstack.Load(d, pamstack.Passwd, "password")
+// checkUpkeep checks what enable writes beside the guards of the sound services.
+func (r *Report) checkUpkeep(d *draft.Draft, sound []string) {
 	if len(sound) == 0 {
-		// The notice is all that is left when release 0.1.0's only guard is replaced.
-		if passwd.NamesKeyprint() && !slices.ContainsFunc(services, func(s Service) bool { return s.Problem != "" }) {
-			r.add(Fault, "PAM", "keyprint was enabled here, as passwd's stack shows, but no service is guarded any more",
-				`run "keyprint enable SERVICE" again, or "keyprint disable --all"`)
-		}
 		return
 	}
+	passwd, _ := pamstack.Load(d, pamstack.Passwd, "password")
 	again := "keyprint enable " + mainService(d, sound[0])
 	if len(passwd) > 0 && !pamstack.GivesNotice(d, pamstack.Passwd) {
 		r.add(Warning, pamstack.Passwd, `it may not tell users what a new password means for their rhythm, and "keyprint me" cannot work`, again)

@@ -24,7 +24,7 @@ func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
 		tree := f.Tree()
 		tree["etc/pam.d/"+gdmSmartcard] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(choice)}
 		d := draft.New(tree)
-		if pamstack.Guard(d, gdmPassword, pamstack.Options{}) != nil { // as release 0.1.0 did
+		if pamstack.Guard(d, gdmPassword, pamstack.Options{}) != nil { // This leaves the companion open.
 			t.Fatal("gdm-password was refused")
 		}
 		if s, _ := service(t, d, gdmPassword); s.Guarded {

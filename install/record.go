@@ -27,13 +27,9 @@ const gateEntry = "--gate"
 // record maps each enabled service to its fallback module or "", and gateEntry to its group.
 type record map[string]string
 
-// readRecord returns what was enabled. Release 0.1.0 kept no record, so
-// without one it goes by what the files show.
+// readRecord returns what was enabled.
 func readRecord(d *draft.Draft) record {
 	c, _ := d.Read(recordFile)
-	if !c.Exists {
-		return traces(d)
-	}
 	r := record{}
 	for line := range strings.Lines(c.Text) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -74,11 +70,8 @@ func recordEnabled(d *draft.Draft, services []string, gate string) error {
 	return r.write(d)
 }
 
-// recordDisabled strikes entries from the record, if there is one.
+// recordDisabled removes entries from the record.
 func recordDisabled(d *draft.Draft, entries []string) error {
-	if c, _ := d.Read(recordFile); !c.Exists {
-		return nil
-	}
 	r := readRecord(d)
 	maps.DeleteFunc(r, func(name, _ string) bool { return slices.Contains(entries, name) })
 	return r.write(d)
@@ -99,34 +92,7 @@ func replacedCopies(d *draft.Draft) map[string][]string {
 	return copies
 }
 
-// traces returns the services that are guarded, or that the files show to have been.
-func traces(d *draft.Draft) record {
-	r := record{}
-	names, _ := serviceNames(d)
-	copies := replacedCopies(d)
-	for _, name := range names {
-		if pamstack.HasMoved(d, name) {
-			r[name] = ""
-		}
-		for _, file := range append(copies[name], path.Join(pamstack.Dir, name)) {
-			if stack, _ := pamstack.Load(d, file, "auth"); stack.KeyprintFile() == file {
-				r.add(name, stack)
-			}
-		}
-	}
-	// enable has always guarded sudo-i along with sudo, and su-l with su.
-	for _, name := range []string{"su-l", "sudo-i"} {
-		if main := mainService(d, name); r.has(name) && !r.has(main) && slices.Contains(names, main) {
-			r[main] = r[name]
-		}
-	}
-	if undone := d.Clone(); !r.has("sshd") && sshd.System.Disable(undone) == nil && !slices.Equal(undone.Changes(), d.Changes()) &&
-		sshd.System.GateGroup(d) == "" {
-		r["sshd"] = ""
-	}
-	return r
-}
-
+// has says whether a service, or gateEntry, was enabled.
 func (r record) has(name string) bool {
 	_, has := r[name]
 	return has

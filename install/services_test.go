@@ -76,7 +76,7 @@ func TestAProgramWithNoFileIsGuardedInEachService(t *testing.T) {
 func TestAnOpenCompanionBreaksThePromise(t *testing.T) {
 	for program, promised := range map[string]bool{"util-linux's login, with remote\x00": false, "shadow's login": true} {
 		d := debian.With(files{"/bin/login": program}).Draft()
-		if err := pamstack.Guard(d, "login", pamstack.Options{Fallback: "pam_oath.so"}); err != nil { // as release 0.1.0 did
+		if err := pamstack.Guard(d, "login", pamstack.Options{Fallback: "pam_oath.so"}); err != nil {
 			t.Fatal(err)
 		}
 		if s, _ := service(t, d, "login"); s.Guarded != promised || (s.Problem == "") != promised {
@@ -105,7 +105,7 @@ func TestADeviceFallbackIsConfirmedWithoutAQuestion(t *testing.T) {
 		if strings.Contains(written.Text, "confirm device") != device {
 			t.Errorf("%s:\n%s", module, written.Text)
 		}
-		write(t, d, "su", draft.Text(strings.Replace(written.Text, "confirm device", "confirm", 1))) // as release 0.1.0 wrote it
+		write(t, d, "su", draft.Text(strings.Replace(written.Text, "confirm device", "confirm", 1)))
 		mustEnable(t, d, services("su"))
 		if repaired, _ := d.Read("/etc/pam.d/su"); repaired != written {
 			t.Errorf("%s, repaired:\n%s", module, repaired.Text)
@@ -117,21 +117,18 @@ func TestALostGuardIsAProblemUntilItIsEnabledOrDisabled(t *testing.T) {
 	inline := lines("auth sufficient pam_unix.so", "auth required pam_deny.so")
 	f := debian.With(files{"own": inline})
 	for name, c := range map[string]struct {
-		service        string
-		noRecord, copy bool
+		service string
+		copy    bool
 	}{
-		"by the record":           {service: "login"},
-		"by dpkg's copy":          {service: "login", noRecord: true, copy: true},
-		"by its companion":        {service: "sudo", noRecord: true},
-		"by its moved lines":      {service: "own", noRecord: true},
-		"by moved lines and copy": {service: "own", noRecord: true, copy: true},
+		"a plain file":                {service: "login"},
+		"with dpkg's copy":            {service: "login", copy: true},
+		"with a companion":            {service: "sudo"},
+		"with moved lines":            {service: "own"},
+		"with moved lines and a copy": {service: "own", copy: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := f.Draft()
 			mustEnable(t, d, services(c.service))
-			if c.noRecord {
-				write(t, d, recordFile, draft.Content{})
-			}
 			if old, _ := d.Read(stacktest.Path(c.service)); c.copy {
 				write(t, d, c.service+".dpkg-old", old)
 			}

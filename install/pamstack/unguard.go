@@ -84,11 +84,6 @@ func MendSupport(d *draft.Draft) error {
 	return err
 }
 
-// HasMoved says whether a guard has moved a service's lines to a file of their own.
-func HasMoved(d *draft.Draft, service string) bool {
-	return slices.ContainsFunc(movedPlaces(service), func(file string) bool { return isOwnMoved(d, file) })
-}
-
 // RetireMoved puts a service's moved lines aside if no stack includes them, as
 // after the service's file was overwritten. They may hold the admin's edits.
 func RetireMoved(d *draft.Draft, service string) error {

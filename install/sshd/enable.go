@@ -62,10 +62,12 @@ func (s Server) Disable(d *draft.Draft) error {
 
 // Health is what sshd makes of a guarded stack. Each error holds its cure.
 type Health struct {
-	Passwords bool   // whether anyone may log in with a password
-	Bypass    error  // the password alone gets past the stack, or that cannot be ruled out
-	Fault     error  // something else that Enable promised does not hold
-	Warning   string // nothing is broken yet
+	// Passwords says whether anyone may log in with a password.
+	Passwords bool
+	// Bypass is set if the password alone gets past the stack, or if that cannot be ruled out.
+	Bypass error
+	// Fault is set if something else that Enable promised does not hold.
+	Fault error
 }
 
 // Health checks every way in which sshd is started. It needs root, as sshd -T does.
@@ -91,17 +93,6 @@ func (s Server) Health(d *draft.Draft) Health {
 		h.Bypass = cmp.Or(h.Bypass, s.checkBypass(d, c))
 		h.Fault = cmp.Or(h.Fault, written.checkMethods(), c.checkPrompts(written), c.checkUnlockers(d))
 		h.Passwords = h.Passwords || h.Bypass != nil || slices.ContainsFunc(c.connections(), c.takesPassword)
-	}
-	if s.ownText(d, oldPromptsFile) != "" {
-		h.Warning = oldPromptsFile + `, from keyprint 0.1.0, would overrule a later "no" to passwords; ` +
-			`run "keyprint enable sshd" to replace it`
-		if h.Fault != nil {
-			h.Fault, h.Warning = errors.Join(h.Fault, errors.New(h.Warning)), ""
-		}
-	}
-	if s.hasOldGate(d) {
-		h.Warning = cmp.Or(h.Warning, "the gate's file, from keyprint 0.1.0, lets a member's own BASH_ENV run first; "+
-			`run "keyprint enable sshd --gate `+s.GateGroup(d)+`" to replace it`)
 	}
 	return h
 }

@@ -14,7 +14,7 @@ import (
 // keyprint's own files.
 const (
 	gateFile = "00-keyprint-gate.conf"
-	// oldPromptsFile is where release 0.1.0 switched keyboard-interactive on.
+	// oldPromptsFile is where release 0.1.0 switched keyboard-interactive on. Enable and Disable remove it.
 	oldPromptsFile = "00-keyprint.conf"
 )
 

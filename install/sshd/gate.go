@@ -26,9 +26,6 @@ const gateHeader = `# Written by "keyprint enable sshd --gate"; "keyprint disabl
 // gateEnv is all that a member's client may put in the environment.
 const gateEnv = "LANG LC_*"
 
-// noBashEnv is what the gate's file lacked in release 0.1.0.
-const noBashEnv = "BASH_ENV=/dev/null "
-
 // gateRules close every way round ForceCommand. Values are as sshd -T prints them.
 var gateRules = []struct{ keyword, value string }{
 	{"DisableForwarding", "yes"},
@@ -42,7 +39,7 @@ var gateRules = []struct{ keyword, value string }{
 	// and a BASH_ENV from ~/.pam_environment or ~/.ssh/environment is overruled.
 	// install/gate takes the three variables away again.
 	{"AcceptEnv", gateEnv},
-	{"SetEnv", noBashEnv + "SHLVL=1 ZDOTDIR=/nonexistent"},
+	{"SetEnv", "BASH_ENV=/dev/null SHLVL=1 ZDOTDIR=/nonexistent"},
 }
 
 // EnableGate puts a group behind the gate, in d, and returns what the admin
@@ -73,11 +70,6 @@ func (s Server) GateGroup(d *draft.Draft) string {
 // CheckGate returns why sshd's side of the gate no longer holds, or nil.
 func (s Server) CheckGate(d *draft.Draft) error {
 	group, program := s.readGate(d)
-	d = d.Clone()
-	if s.hasOldGate(d) { // it still serves, and Health asks for a new one
-		file, _ := s.locate(d, gateFile)
-		_ = edit(d, file, func(text string) string { return strings.Replace(text, "SetEnv ", "SetEnv "+noBashEnv, 1) })
-	}
 	again := d.Clone()
 	if _, err := s.planGate(again, group, program); err != nil {
 		return err
@@ -86,10 +78,6 @@ func (s Server) CheckGate(d *draft.Draft) error {
 		return fmt.Errorf(`its settings were edited, or sshd no longer reads them first; run "keyprint enable sshd --gate %s" again`, group)
 	}
 	return nil
-}
-
-func (s Server) hasOldGate(d *draft.Draft) bool {
-	return strings.Contains(s.ownText(d, gateFile), "SetEnv SHLVL=")
 }
 
 // readGate returns the group and the program that gateFile names.

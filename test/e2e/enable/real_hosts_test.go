@@ -102,7 +102,6 @@ func TestAPackageUpgradeReplacesAGuardedFile(t *testing.T) {
 	m.keyprint("enable", "--yes", "host")
 	upgrade("2")
 	m.finds(install.Fault, "host", "keyprint enable host")
-	m.Sh(`rm /etc/keyprint/guarded`) // release 0.1.0 kept no record
 	m.finds(install.Fault, "host", "its guard is gone")
 	m.keyprint("enable", "--yes", "host")
 	m.needsMore(pamtester("host", "alice"))
@@ -112,12 +111,10 @@ func TestGuardsThatRelease010Wrote(t *testing.T) {
 	m := newMachine(t, rig.Trixie, nil)
 	before := m.snapshot()
 	m.CopyIn(rig.OldDeb(t), "/tmp/old.deb")
-	m.Sh(`cp /etc/pam.d/sudo /tmp; dpkg -x /tmp/old.deb /tmp/old; /tmp/old/usr/bin/keyprint enable --yes login su sudo`)
+	m.Sh(`dpkg -x /tmp/old.deb /tmp/old; /tmp/old/usr/bin/keyprint enable --yes login su sudo`)
 	m.finds(install.OK, "su", "guarded")
 	m.finds(install.Fault, "login", "through the service remote")
 	m.finds(install.Warning, "passwd", "keyprint enable")
-	m.Sh(`cp /tmp/sudo /etc/pam.d`)
-	m.finds(install.Fault, "sudo", "its guard is gone")
 
 	m.keyprint("enable", "--yes", "login", "su", "sudo")
 	for _, f := range m.doctor().Findings {

@@ -29,7 +29,7 @@ func TestLoginFromTelnetd(t *testing.T) {
 	m.login(remote("alice"), owner).Expect("alice@rig")
 	m.login(remote("bob"), paster).Expect("bob@rig")
 
-	m.Sh(`rm /etc/pam.d/remote /etc/keyprint/guarded`) // as release 0.1.0 left it
+	m.Sh(`rm /etc/pam.d/remote /etc/keyprint/guarded`)
 	m.finds(install.Fault, "login", "through the service remote")
 	m.keyprint("enable", "--yes", "login")
 	m.finds(install.OK, "login", "guarded")
