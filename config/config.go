@@ -69,7 +69,12 @@ func load(path string) (c Config, text []byte, err error) {
 
 // Companions are the other PAM services that a program uses, by its main one.
 // What is set for a service holds for its companions.
-var Companions = map[string][]string{"login": {"remote"}, "su": {"su-l"}, "sudo": {"sudo-i"}, "gdm-password": {"gdm-smartcard"}}
+var Companions = map[string][]string{
+	"login":        {"remote"},
+	"su":           {"su-l"},
+	"sudo":         {"sudo-i"},
+	"gdm-password": {"gdm-smartcard", "gdm-switchable-auth"},
+}
 
 // Services returns every PAM service that the config names.
 func (c Config) Services() []string { return slices.Concat(c.RequireReleases, c.AuditServices) }

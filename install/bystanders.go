@@ -27,7 +27,8 @@ func checkBystanders(original, d *draft.Draft, guarding []string) (notes []strin
 		include := after[slices.IndexFunc(after, func(s pamstack.Step) bool { return s.Path == after.KeyprintFile() })]
 		refuse := func(format string, args ...any) error {
 			file, _, _ := pamstack.Find(d, name)
-			return fmt.Errorf("%s:%d: %s includes %s, %w", file, include.Top+1, name, path.Base(include.Path), fmt.Errorf(format, args...))
+			return fmt.Errorf("%s:%d: %s includes %s, %w", file, include.Top+1, name, path.Base(include.Path),
+				fmt.Errorf(format, args...))
 		}
 		const useShared = "make that line include the shared password stack instead"
 		problem, fresh := after.Check(), !before.NamesKeyprint()
@@ -35,13 +36,15 @@ func checkBystanders(original, d *draft.Draft, guarding []string) (notes []strin
 		case name == ownService:
 			return nil, refuse("and enrolment needs it unguarded; %s", useShared)
 		case hostOf(name) == oneQuestion && fresh:
-			return nil, refuse("but cannot be timed and can ask only one question, so enforced users could never give a code; %s", useShared)
+			return nil, refuse("but cannot be timed and can ask only one question, "+
+				"so enforced users could never give a code; %s", useShared)
 		case problem != nil && checkGuard(original, name) == nil:
 			return nil, refuse(`and would break (%w); run "keyprint disable %s" first`, problem, name)
 		case fresh && (pamstack.Comparison{Before: before, After: after}).Harmless() != nil:
-			return nil, refuse(`and would change for users who are not enrolled; make that line an "auth substack" first`)
-		case fresh && unfitHost(d, name) != nil:
-			return nil, refuse("and %w", unfitHost(d, name))
+			return nil, refuse(`and would change for users who are not enrolled; ` +
+				`make that line an "auth substack" first`)
+		case fresh && checkHost(d, name) != nil:
+			return nil, refuse("and %w", checkHost(d, name))
 		case hostOf(name) == locker:
 			lockers = append(lockers, name)
 		case problem != nil:
@@ -55,7 +58,8 @@ func checkBystanders(original, d *draft.Draft, guarding []string) (notes []strin
 			". Where one gives no timings, enforced users need the fallback.")
 	}
 	if len(lockers) > 0 {
-		notes = append(notes, "Screen lockers run as the user and cannot be timed, so the password alone still unlocks "+strings.Join(lockers, ", ")+".")
+		notes = append(notes, "Screen lockers run as the user and cannot be timed, "+
+			"so the password alone still unlocks "+strings.Join(lockers, ", ")+".")
 	}
 	return notes, nil
 }

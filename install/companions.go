@@ -10,15 +10,6 @@ import (
 	"keyprint/install/pamstack"
 )
 
-// fixedCompanions returns the further services that are built into a service's program.
-func fixedCompanions(service string) []string {
-	names := slices.Clone(config.Companions[service])
-	if service == gdmPassword {
-		return appendNew(names, gdmSwitchable)
-	}
-	return names
-}
-
 // companionsOf returns the further services through which a service's program
 // takes a password, with or without a file. Even with an error, it returns
 // those that it knows.
@@ -27,7 +18,7 @@ func companionsOf(d *draft.Draft, service string) (names []string, err error) {
 		names, err = sudoersServices(d)
 	}
 	var found []string
-	for _, name := range slices.Concat(fixedCompanions(service), names) {
+	for _, name := range slices.Concat(config.Companions[service], names) {
 		// gdm offers only the services that have a file.
 		if name == service || service == gdmPassword && !hasFile(d, name) {
 			continue
@@ -40,10 +31,10 @@ func companionsOf(d *draft.Draft, service string) (names []string, err error) {
 	return found, err
 }
 
-// dormant says whether a companion is one that today's program never asks for.
+// neverUsed says whether a companion is one that today's program never asks for.
 // "login -h" uses remote in util-linux, but not in shadow. enable guards it all
 // the same, since Debian 13 swaps the one for the other.
-func dormant(d *draft.Draft, service string) bool {
+func neverUsed(d *draft.Draft, service string) bool {
 	if service != "remote" || hasFile(d, service) {
 		return false
 	}
@@ -51,11 +42,11 @@ func dormant(d *draft.Draft, service string) bool {
 	return err == nil && !strings.Contains(login.Text, "remote\x00")
 }
 
-// openCompanion returns why a program does not keep the promise of its guarded service, or nil.
-func openCompanion(d *draft.Draft, service string) error {
+// checkCompanions returns why a program does not keep the promise of its guarded service, or nil.
+func checkCompanions(d *draft.Draft, service string) error {
 	names, err := companionsOf(d, service)
 	for _, name := range names {
-		if !dormant(d, name) && checkGuard(d, name) != nil {
+		if !neverUsed(d, name) && checkGuard(d, name) != nil {
 			return fmt.Errorf("%s also takes a password through the service %s, which is not guarded", service, name)
 		}
 	}
@@ -64,8 +55,8 @@ func openCompanion(d *draft.Draft, service string) error {
 
 // mainService returns the service that name is a companion of, or else name.
 func mainService(d *draft.Draft, name string) string {
-	for main := range config.Companions {
-		if slices.Contains(fixedCompanions(main), name) {
+	for main, others := range config.Companions {
+		if slices.Contains(others, name) {
 			return main
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"keyprint/config"
 	"keyprint/install/draft"
 	"keyprint/install/pamstack"
 	"keyprint/install/sshd"
@@ -43,7 +44,8 @@ func PlanDisable(s Scope) (Plan, error) {
 func planDisable(d *draft.Draft, s Scope) (Plan, error) {
 	p := Plan{Scope: s}
 	if s.All {
-		p.incomplete = errors.Join(pamstack.UnguardAll(d), sshd.System.Disable(d), sshd.System.DisableGate(d), record{}.write(d))
+		p.incomplete = errors.Join(pamstack.UnguardAll(d), sshd.System.Disable(d), sshd.System.DisableGate(d),
+			record{}.write(d))
 		return p, nil
 	}
 	services, err := servicesToDisable(d, s.Services)
@@ -58,13 +60,14 @@ func planDisable(d *draft.Draft, s Scope) (Plan, error) {
 	}
 	for _, name := range services {
 		if stack, _ := pamstack.Load(d, name, "auth"); stack.NamesKeyprint() {
-			return Plan{}, fmt.Errorf(`%s gets keyprint's lines from %s; disable that too, or run "keyprint disable --all"`,
-				name, stack.KeyprintFile())
+			return Plan{}, fmt.Errorf(`%s gets keyprint's lines from %s; disable that too, `+
+				`or run "keyprint disable --all"`, name, stack.KeyprintFile())
 		}
 	}
 	for _, name := range services {
-		if main := mainService(d, name); main != name && checkGuard(d, main) == nil && openCompanion(d, main) != nil {
-			p.note(`%s is a way into %s, so doctor will report a fault until you run "keyprint disable %[2]s" too.`, name, main)
+		if main := mainService(d, name); main != name && checkGuard(d, main) == nil && checkCompanions(d, main) != nil {
+			p.note(`%s is a way into %s, so doctor will report a fault until you run "keyprint disable %[2]s" too.`,
+				name, main)
 		}
 	}
 	if gated && !s.Gate && gateReady(d) != nil {
@@ -87,9 +90,10 @@ func servicesToDisable(d *draft.Draft, named []string) ([]string, error) {
 		}
 		all = appendNew(all, name)
 		others, _ := companionsOf(d, name)
-		for _, other := range slices.Concat(others, fixedCompanions(name)) {
+		for _, other := range slices.Concat(others, config.Companions[name]) {
 			// sudoers can name another program's service, or a shared file. Those keep their guard.
-			if stack, _ := pamstack.Load(d, other, "auth"); mainService(d, other) == name && (stack.NamesKeyprint() || enabled.has(other)) {
+			stack, _ := pamstack.Load(d, other, "auth")
+			if mainService(d, other) == name && (stack.NamesKeyprint() || enabled.has(other)) {
 				all = appendNew(all, other)
 			}
 		}
@@ -103,20 +107,20 @@ func unguard(d *draft.Draft, s Scope) error {
 	for _, name := range s.Services {
 		errs = append(errs, unguardService(d, name))
 	}
-	struck := slices.Clone(s.Services)
+	disabled := slices.Clone(s.Services)
 	for name := range readRecord(original) {
 		before, _ := pamstack.Load(original, name, "auth")
 		if after, _ := pamstack.Load(d, name, "auth"); before.NamesKeyprint() && !after.NamesKeyprint() {
-			struck = append(struck, name) // it had its guard by an include
+			disabled = append(disabled, name) // It had its guard through an include.
 		}
 	}
 	if slices.Contains(s.Services, "sshd") {
 		errs = append(errs, sshd.System.Disable(d))
 	}
 	if s.Gate {
-		errs, struck = append(errs, sshd.System.DisableGate(d)), append(struck, gateEntry)
+		errs, disabled = append(errs, sshd.System.DisableGate(d)), append(disabled, gateEntry)
 	}
-	return errors.Join(append(errs, recordDisabled(d, struck), pamstack.UpdateShared(d))...)
+	return errors.Join(append(errs, recordDisabled(d, disabled), pamstack.UpdateShared(d))...)
 }
 
 // unguardService takes keyprint out of a service's own file. A link is not its own.

@@ -18,7 +18,7 @@ type Level string
 const (
 	OK        Level = "ok"
 	Warning   Level = "warning"
-	Unguarded Level = "unguarded" // a way in by password alone
+	Unguarded Level = "unguarded" // Unguarded marks a way in by password alone.
 	Fault     Level = "fault"
 )
 
@@ -85,7 +85,8 @@ func (r *Report) checkOwnService(d *draft.Draft) {
 		r.add(Fault, subject, "its PAM service is guarded, by "+stack.KeyprintFile(),
 			`run "keyprint disable --all", then enable services one by one`)
 	case !stack.TakesPassword():
-		r.add(Fault, subject, "its PAM service checks no password", "make "+pamstack.Dir+"/"+ownService+" include the password stack")
+		r.add(Fault, subject, "its PAM service checks no password",
+			"make "+pamstack.Dir+"/"+ownService+" include the password stack")
 	}
 }
 
@@ -93,7 +94,8 @@ func (r *Report) checkSELinux() {
 	if !selinuxEnforcing() {
 		return
 	}
-	if loaded, _ := exec.Command("semodule", "-l").Output(); !slices.Contains(strings.Fields(string(loaded)), "keyprint") {
+	loaded, _ := exec.Command("semodule", "-l").Output()
+	if !slices.Contains(strings.Fields(string(loaded)), "keyprint") {
 		r.add(Warning, "SELinux", "it is enforcing without keyprint's policy, and may deny logins the store",
 			"load share/keyprint/keyprint.cil with semodule -X 200 -i")
 	}

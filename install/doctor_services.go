@@ -13,6 +13,10 @@ import (
 
 // checkGate checks the SSH gate, if it was enabled.
 func (r *Report) checkGate(d *draft.Draft) {
+	if sshd.System.HasOldGate(d) {
+		r.add(Warning, "sshd", "the gate's file, from keyprint 0.1.0, lets a member's own BASH_ENV run first",
+			"keyprint enable sshd --gate "+sshd.System.GateGroup(d))
+	}
 	switch group, enabled := sshd.System.GateGroup(d), readRecord(d)[gateEntry]; {
 	case group == "" && enabled != "":
 		r.add(Fault, "gate", "it was enabled for the group "+enabled+", and its file is gone",
@@ -27,7 +31,7 @@ func (r *Report) checkServices(d *draft.Draft) {
 	r.failed("PAM", err)
 	var open, sound []string
 	for _, s := range services {
-		if served := withSSHD(s); served.Problem != s.Problem {
+		if served := withSSHDHealth(s); served.Problem != s.Problem {
 			r.add(Fault, s.Name, served.Problem, "") // The errors of package sshd name their own cure.
 		} else if s.Problem != "" {
 			r.add(Fault, s.Name, s.Problem, repair(d, s))
@@ -38,7 +42,7 @@ func (r *Report) checkServices(d *draft.Draft) {
 			open = append(open, s.Name)
 		}
 	}
-	r.checkUpkeep(d, sound)
+	r.checkNoticeAndRecord(d, sound)
 	for _, name := range open {
 		detail := "the password alone gets in"
 		if name == polkitService {
@@ -47,23 +51,26 @@ func (r *Report) checkServices(d *draft.Draft) {
 		r.add(Unguarded, name, detail, advice(d, name))
 	}
 	if other, _ := pamstack.Load(d, pamstack.Other, "auth"); other.TakesPassword() && !other.NamesKeyprint() {
-		r.add(Unguarded, pamstack.Other, "the password alone gets into any other program that has no PAM file of its own",
+		r.add(Unguarded, pamstack.Other,
+			"the password alone gets into any other program that has no PAM file of its own",
 			"give such a program a file that includes the password stack, and enable it")
 	}
 }
 
-// checkUpkeep checks what enable writes beside the guards of the sound services.
-func (r *Report) checkUpkeep(d *draft.Draft, sound []string) {
+// checkNoticeAndRecord checks what enable writes beside the guards of the sound services.
+func (r *Report) checkNoticeAndRecord(d *draft.Draft, sound []string) {
 	if len(sound) == 0 {
 		return
 	}
 	passwd, _ := pamstack.Load(d, pamstack.Passwd, "password")
 	again := "keyprint enable " + mainService(d, sound[0])
 	if len(passwd) > 0 && !pamstack.GivesNotice(d, pamstack.Passwd) {
-		r.add(Warning, pamstack.Passwd, `it may not tell users what a new password means for their rhythm, and "keyprint me" cannot work`, again)
+		r.add(Warning, pamstack.Passwd,
+			`it may not tell users what a new password means for their rhythm, and "keyprint me" cannot work`, again)
 	}
 	if !d.Has(recordFile) {
-		r.add(Warning, "PAM", "there is no record of what is guarded, so a guard that an upgrade removes may not be missed", again)
+		r.add(Warning, "PAM",
+			"there is no record of what is guarded, so a guard that an upgrade removes may not be missed", again)
 	}
 }
 
@@ -92,7 +99,8 @@ func (r *Report) checkGuarded(d *draft.Draft, s Service) {
 	r.add(OK, s.Name, detail, "")
 	stack, _ := pamstack.LoadService(d, s.Name, "auth")
 	if stack.DistrustsDevice() {
-		r.add(Fault, s.Name, "its fallback asks on a device, which its confirm line does not allow for, so users need a code as well",
+		r.add(Fault, s.Name,
+			"its fallback asks on a device, which its confirm line does not allow for, so users need a code as well",
 			"keyprint enable "+mainService(d, s.Name))
 	}
 	if s.Name != gdmSmartcard && stack.Exempts() {
@@ -146,7 +154,7 @@ func repair(d *draft.Draft, s Service) string {
 	stack, _ := pamstack.LoadService(d, s.Name, "auth")
 	switch err := tryEnable(d, main); {
 	case err == nil:
-	case stack.NamesKeyprint() && openCompanion(d, s.Name) == nil: // the problem holds its cure
+	case stack.NamesKeyprint() && checkCompanions(d, s.Name) == nil: // The problem already names its cure.
 		return fmt.Sprintf(`mend that, or run "keyprint disable %s"`, s.Name)
 	default:
 		return fmt.Sprintf(`run "keyprint disable %s", or mend what enable refuses: %v`, s.Name, err)

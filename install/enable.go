@@ -56,7 +56,8 @@ func (p *Plan) planSSHD(d *draft.Draft, r Request) (err error) {
 func planStacks(d *draft.Draft, r Request) (Plan, error) {
 	if r.Gate != "" {
 		// The gate is for stock clients, which could not pass a guarded sshd.
-		r.Services = append(slices.DeleteFunc(slices.Clone(r.Services), func(s string) bool { return s == "sshd" }), "su")
+		isSSHD := func(name string) bool { return name == "sshd" }
+		r.Services = append(slices.DeleteFunc(slices.Clone(r.Services), isSSHD), "su")
 	}
 	services, err := withCompanions(d, r.Services)
 	if err != nil {
@@ -83,11 +84,12 @@ func planStacks(d *draft.Draft, r Request) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	if r.Fallback != "" && p.Attempts > 0 {
+	if r.Fallback != "" && p.LibpamRuns > 0 {
 		p.note("Make sure that every enforced user can pass the fallback module. " +
 			"A recovery code is asked for only if that module says yes without asking anything.")
 	}
-	if polkit, _ := pamstack.Load(d, polkitService, "auth"); slices.Contains(services, "sudo") && polkit.TakesPassword() && !polkit.NamesKeyprint() {
+	polkit, _ := pamstack.Load(d, polkitService, "auth")
+	if slices.Contains(services, "sudo") && polkit.TakesPassword() && !polkit.NamesKeyprint() {
 		p.note(`%s; "keyprint doctor" says what to do.`, polkitOpen)
 	}
 	p.Notes = append(p.Notes, addNotices(d, services)...)
@@ -134,12 +136,13 @@ type edit struct {
 // prove has libpam prove an edit, and notes what it costs.
 func (p *Plan) prove(d *draft.Draft, e edit) error {
 	attempts, err := pamproof.Prove(e.Comparison)
-	p.Attempts += attempts
+	p.LibpamRuns += attempts
 	if caveat := hostOf(mainService(d, e.service)).caveat(); caveat != "" {
 		p.note("%s: %s.", e.service, caveat)
 	}
 	for _, l := range e.After.AsksAgain() {
-		p.note("%s: give %s the option try_first_pass, or enrolled users will be asked for the password twice.", l.Where(), l.Target)
+		p.note("%s: give %s the option try_first_pass, or enrolled users will be asked for the password twice.",
+			l.Where(), l.Target)
 	}
 	return err
 }
@@ -153,7 +156,7 @@ func guardAll(d *draft.Draft, services []string, o pamstack.Options) ([]edit, er
 	var edits []edit
 	for _, name := range includedFirst(d, services) {
 		var c *pamstack.Comparison
-		if err = guardable(d, files, name); err == nil {
+		if err = checkGuardable(d, files, name); err == nil {
 			c, err = guardService(d, name, optionsFor(d, name, services, o))
 		}
 		main := mainService(d, name)
@@ -161,7 +164,8 @@ func guardAll(d *draft.Draft, services []string, o pamstack.Options) ([]edit, er
 		case err != nil && main != name && slices.Contains(services, main):
 			return nil, fmt.Errorf("cannot guard %s, which %s uses too: %w", name, main, err)
 		case err != nil && main != name && checkGuard(d, main) != nil:
-			return nil, fmt.Errorf(`cannot guard %s: %w; or run "keyprint enable %s", which covers %[1]s too`, name, err, main)
+			return nil, fmt.Errorf(`cannot guard %s: %w; or run "keyprint enable %s", which covers %[1]s too`,
+				name, err, main)
 		case err != nil:
 			return nil, fmt.Errorf("cannot guard %s: %w", name, err)
 		case c != nil:
@@ -171,20 +175,22 @@ func guardAll(d *draft.Draft, services []string, o pamstack.Options) ([]edit, er
 	return edits, nil
 }
 
-// guardable returns why a service must not be guarded, whatever its stack.
-func guardable(d *draft.Draft, files pamFiles, name string) error {
+// checkGuardable returns why a service must not be guarded, whatever its stack.
+func checkGuardable(d *draft.Draft, files pamFiles, name string) error {
 	const oneByOne = `guard them one by one, as in "keyprint enable login su sudo"`
 	switch {
 	case name == pamstack.Other:
-		return errors.New("many services share that file, since libpam gives it to every program that has none; " + oneByOne)
+		return errors.New("many services share that file, since libpam gives it to every program that has none; " +
+			oneByOne)
 	case files.parts[name] && !readRecord(d).has(name):
-		return fmt.Errorf("%s includes it, and so many services share that file; %s", files.includers[name][0].Where(), oneByOne)
+		return fmt.Errorf("%s includes it, and so many services share that file; %s",
+			files.includers[name][0].Where(), oneByOne)
 	case name == ownService || name == pamstack.Passwd:
 		return errors.New("enrolment and password changes need it as it is; leave it out")
 	case hostOf(name) == locker:
 		return errLocker
 	}
-	return unfitHost(d, name)
+	return checkHost(d, name)
 }
 
 // optionsFor fits the options to one of a program's services.
@@ -197,7 +203,7 @@ func optionsFor(d *draft.Draft, name string, services []string, o pamstack.Optio
 		return o
 	}
 	if o.Fallback != "" || stack.NamesKeyprint() {
-		o.Fallback = cmp.Or(o.Fallback, stack.Fallback()) // a repair keeps the admin's choice
+		o.Fallback = cmp.Or(o.Fallback, stack.Fallback()) // A repair keeps the admin's choice.
 		return o
 	}
 	for _, other := range services {
@@ -208,7 +214,8 @@ func optionsFor(d *draft.Draft, name string, services []string, o pamstack.Optio
 	return o
 }
 
-func asAsked(d *draft.Draft, name string, o pamstack.Options) bool {
+// guardedAsAsked says whether a service has a sound guard with the fallback that o names.
+func guardedAsAsked(d *draft.Draft, name string, o pamstack.Options) bool {
 	stack, _ := pamstack.LoadService(d, name, "auth")
 	return checkGuard(d, name) == nil && stack.Fallback() == o.Fallback && !stack.DistrustsDevice()
 }
@@ -221,11 +228,11 @@ func guardService(d *draft.Draft, name string, o pamstack.Options) (*pamstack.Co
 	if name == gdmSmartcard {
 		return nil, guardSmartcard(d)
 	}
-	if asAsked(d, name, o) {
+	if guardedAsAsked(d, name, o) {
 		return nil, nil
 	}
 	// Without its own guard, it may have a sound one by an include.
-	if err := unguardService(d, name); err != nil || asAsked(d, name, o) {
+	if err := unguardService(d, name); err != nil || guardedAsAsked(d, name, o) {
 		return nil, err
 	}
 	before, _ := pamstack.LoadService(d, name, "auth")
@@ -233,7 +240,8 @@ func guardService(d *draft.Draft, name string, o pamstack.Options) (*pamstack.Co
 		if err := checkGuard(d, name); err != nil {
 			return nil, fmt.Errorf("it includes keyprint's lines in %s, and %w", file, err)
 		}
-		return nil, fmt.Errorf("its guard, and so its fallback, comes from %s; enable %s with that fallback", file, path.Base(file))
+		return nil, fmt.Errorf("its guard, and so its fallback, comes from %s; enable %s with that fallback",
+			file, path.Base(file))
 	}
 	if err := pamstack.Guard(d, name, o); err != nil {
 		return nil, err

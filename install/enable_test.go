@@ -74,15 +74,17 @@ func TestEnableAndDisableOnEveryShape(t *testing.T) {
 			t.Run(name+"/"+fallback, func(t *testing.T) {
 				d, r := f.Draft(), services("su-l", "login", "su", "sudo", "sshd")
 				r.Fallback = fallback
-				if p := mustEnable(t, d, r); p.Attempts == 0 {
+				if p := mustEnable(t, d, r); p.LibpamRuns == 0 {
 					t.Error("libpam proved nothing")
 				}
-				if got := strings.Replace(guardedNames(t, d), " remote", "", 1); !strings.HasPrefix(got, "login sshd su su-l sudo") || gateReady(d) != nil {
+				got := strings.Replace(guardedNames(t, d), " remote", "", 1)
+				if !strings.HasPrefix(got, "login sshd su su-l sudo") || gateReady(d) != nil {
 					t.Errorf("guarded: %s; the gate: %v", got, gateReady(d))
 				}
 				once := d.Changes()
 				for _, c := range once {
-					if name := strings.TrimPrefix(c.Path, pamstack.Dir+"/"); strings.HasPrefix(name, "common-") || strings.HasPrefix(name, "system-") || name == "other" {
+					name := strings.TrimPrefix(c.Path, pamstack.Dir+"/")
+					if strings.HasPrefix(name, "common-") || strings.HasPrefix(name, "system-") || name == "other" {
 						t.Errorf("%s was edited", name)
 					}
 				}
@@ -90,7 +92,8 @@ func TestEnableAndDisableOnEveryShape(t *testing.T) {
 				if mustEnable(t, d, services("sudo")); !slices.Equal(d.Changes(), once) {
 					t.Error("a second run changed something")
 				}
-				if mustDisable(t, d, "su", "sshd", "sudo"); !notices(d) || !strings.HasPrefix(guardedNames(t, d), "login") {
+				mustDisable(t, d, "su", "sshd", "sudo")
+				if !notices(d) || !strings.HasPrefix(guardedNames(t, d), "login") {
 					t.Error("login lost its guard, or passwd its notice")
 				}
 				if mustDisable(t, d, "login"); len(d.Changes()) > 0 {
@@ -118,12 +121,16 @@ func TestEnableRefuses(t *testing.T) {
 		{debian, services("gdm"), `no PAM service "gdm"`},
 		{stacktest.Fedora("fingerprint"), services("sshd", "login"), "cannot guard login"},
 		{wheel, Request{Gate: "staff"}, "lets some users in without a password"},
-		{debian.With(files{"x": lines("auth [success=1 default=ignore] pam_localuser.so", "auth include sudo")}), services("sudo"), "a jump"},
-		{stacktest.Fedora().With(files{"x": lines("auth include sudo", "auth required pam_oath.so")}), services("sudo"), "x includes"},
+		{debian.With(files{"x": lines("auth [success=1 default=ignore] pam_localuser.so", "auth include sudo")}),
+			services("sudo"), "a jump"},
+		{stacktest.Fedora().With(files{"x": lines("auth include sudo", "auth required pam_oath.so")}), services("sudo"),
+			"x includes"},
 		{debian.With(files{ownService: "auth include sudo\n"}), services("sudo"), "enrolment"},
 		{debian.With(files{"xrdp-sesman": debian["sudo"]}), services("xrdp-sesman"), "only one question"},
-		{debian.With(files{"sddm": "#\nauth include login\n"}), services("login"), "/etc/pam.d/sddm:2: sddm includes login, but cannot be timed"},
-		{debian.With(files{"remote": "auth sufficient pam_u2f.so\n" + debian["sudo"]}), services("login"), "remote, which login uses too: /etc/pam.d/remote:1"},
+		{debian.With(files{"sddm": "#\nauth include login\n"}), services("login"),
+			"/etc/pam.d/sddm:2: sddm includes login, but cannot be timed"},
+		{debian.With(files{"remote": "auth sufficient pam_u2f.so\n" + debian["sudo"]}), services("login"),
+			"remote, which login uses too: /etc/pam.d/remote:1"},
 		{debian, services("doas"), `no PAM service "doas"`},
 	} {
 		if _, err := planStacks(c.files.Draft(), c.request); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -136,10 +143,12 @@ func TestServicesThatIncludeOthersAreGuardedOnce(t *testing.T) {
 	f := stacktest.Arch().With(files{"kiosk": "auth include login\n"})
 	d := f.Draft()
 	p := mustEnable(t, d, services("login"))
-	if got := guardedNames(t, d); got != "kiosk login" || !strings.Contains(p.Notes[0], "kiosk") || !strings.Contains(p.Notes[1], "swaylock") {
+	got := guardedNames(t, d)
+	if got != "kiosk login" || !strings.Contains(p.Notes[0], "kiosk") || !strings.Contains(p.Notes[1], "swaylock") {
 		t.Errorf("guarded: %s; notes: %q", got, p.Notes)
 	}
-	if _, err := planDisable(d, Scope{Services: []string{"kiosk"}}); err == nil || !strings.Contains(err.Error(), "/etc/pam.d/login") {
+	_, err := planDisable(d, Scope{Services: []string{"kiosk"}})
+	if err == nil || !strings.Contains(err.Error(), "/etc/pam.d/login") {
 		t.Errorf("disabling the includer: %v", err)
 	}
 
@@ -174,7 +183,8 @@ func TestDisableTakesOutSSHDsSettings(t *testing.T) {
 	if got := guardedNames(t, d); got != "su su-l" {
 		t.Errorf("the gate guarded: %s", got)
 	}
-	for file, text := range (files{config: `Include "` + gate + "\"\nPort 22", gate: "Match Group staff\n", config + ".d/00-keyprint.conf": "y"}) {
+	for file, text := range (files{config: `Include "` + gate + "\"\nPort 22", gate: "Match Group staff\n",
+		config + ".d/00-keyprint.conf": "y"}) {
 		if err := d.Set(file, draft.Text(text)); err != nil {
 			t.Fatal(err)
 		}

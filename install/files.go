@@ -14,13 +14,14 @@ var (
 	// what can stand in a PAM line.
 	serviceName = regexp.MustCompile(`^[^.\-A-Z\s\pC/#\\\[][^A-Z\s\pC/#\\]*$`)
 	// copyName is how package managers and admins name a copy of a file.
-	copyName = regexp.MustCompile(`^(.+)(\.(dpkg-\w+|ucf-\w+|rpm(new|save|orig)|pac(new|save)|pam-old|bak|old|orig)|~)$`)
+	copyName = regexp.MustCompile(
+		`^(.+)(\.(dpkg-\w+|ucf-\w+|rpm(new|save|orig)|pac(new|save)|pam-old|bak|old|orig)|~)$`)
 )
 
 // pamFiles tells services from the files that are only parts of them.
 type pamFiles struct {
-	names     []string                   // of all files but copies
-	includers map[string][]pamstack.Line // by the name of the file that they include
+	names     []string                   // names are those of all files, except for backup copies.
+	includers map[string][]pamstack.Line // includers holds the lines that include each file, by its name.
 	parts     map[string]bool
 }
 
@@ -74,8 +75,8 @@ func serviceNames(d *draft.Draft) ([]string, error) {
 		}
 	}
 	for _, name := range names {
-		others, _ := companionsOf(d, name) // its own service reports the error
-		names = append(names, slices.DeleteFunc(others, func(other string) bool { return dormant(d, other) })...)
+		others, _ := companionsOf(d, name) // The error is reported with the service itself.
+		names = append(names, slices.DeleteFunc(others, func(other string) bool { return neverUsed(d, other) })...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err

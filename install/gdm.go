@@ -15,8 +15,6 @@ const (
 	// gdm starts gdmSmartcard when any card is put in. Each of the stacks that
 	// Debian offers for it turns to the password if the card is of no use.
 	gdmSmartcard = "gdm-smartcard"
-	// From release 50, gdm prefers gdmSwitchable to gdmPassword where authselect has switched it on.
-	gdmSwitchable = "gdm-switchable-auth"
 )
 
 // isSmartcardChoice says whether a file is one of the stacks that gdm-smartcard

@@ -12,12 +12,16 @@ import (
 )
 
 func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
-	const notRoot, keyring = "auth required pam_succeed_if.so user != root quiet_success", "auth optional pam_gnome_keyring.so"
+	const notRoot, keyring = "auth required pam_succeed_if.so user != root quiet_success",
+		"auth optional pam_gnome_keyring.so"
 	f := debian.With(files{
-		gdmPassword: lines("auth requisite pam_nologin.so", notRoot, "@include common-auth", keyring, "@include common-password"),
-		"gdm-smartcard-or-password": lines(notRoot, "auth [success=2 default=ignore] pam_sss.so allow_missing_name try_cert_auth",
+		gdmPassword: lines("auth requisite pam_nologin.so", notRoot, "@include common-auth", keyring,
+			"@include common-password"),
+		"gdm-smartcard-or-password": lines(notRoot,
+			"auth [success=2 default=ignore] pam_sss.so allow_missing_name try_cert_auth",
 			"auth substack common-auth", "auth requisite pam_nologin.so", keyring),
-		"gdm-smartcard-exclusive": lines(notRoot, "auth [success=2 module_unknown=ignore default=die] pam_pkcs11.so card_only",
+		"gdm-smartcard-exclusive": lines(notRoot,
+			"auth [success=2 module_unknown=ignore default=die] pam_pkcs11.so card_only",
 			"auth optional pam_echo.so no card", "auth substack common-auth", "auth requisite pam_nologin.so", keyring),
 	})
 	for _, choice := range []string{"gdm-smartcard-or-password", "gdm-smartcard-exclusive"} {
@@ -58,6 +62,8 @@ func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
 	}
 }
 
+const gdmSwitchable = "gdm-switchable-auth"
+
 // fedoraGDM returns gdm's files as Fedora has them: in /etc/pam.d before gdm 50,
 // and since then in /usr/lib/pam.d, with a substack and a switchable service.
 func fedoraGDM(release50 bool, switchable string) files {
@@ -66,8 +72,9 @@ func fedoraGDM(release50 bool, switchable string) files {
 		"password substack password-auth", "session include password-auth")
 	f := stacktest.Fedora("sssd", "faillock").With(files{
 		"/etc/security/sepermit.conf": "# Nobody is listed.\n",
-		"smartcard-auth":              lines("auth sufficient pam_sss.so allow_missing_name", "auth required pam_deny.so"),
-		gdmSmartcard:                  lines(permit, "auth substack smartcard-auth") + rest,
+		"smartcard-auth": lines("auth sufficient pam_sss.so allow_missing_name",
+			"auth required pam_deny.so"),
+		gdmSmartcard: lines(permit, "auth substack smartcard-auth") + rest,
 	})
 	if !release50 {
 		return f.With(files{gdmPassword: lines(permit, "auth substack password-auth") + rest})

@@ -18,11 +18,11 @@ type host uint8
 
 const (
 	unknownHost host = iota
-	timed            // it prompts where keyprint can time the keys
-	untimed          // it gives no timings, but can ask for the fallback
-	oneQuestion      // it has one answer, the password, for every prompt
-	locker           // it runs as the user, and there the module stands aside
-	noLogin          // it includes the password stack, but gives no one a session by password
+	timed            // A timed host prompts where keyprint can time the keys.
+	untimed          // An untimed host gives no timings, but can ask for the fallback.
+	oneQuestion      // A oneQuestion host gives the password as its answer to every prompt.
+	locker           // A locker runs as the user, and there the module does nothing.
+	noLogin          // A noLogin host includes the password stack, but gives no one a session.
 )
 
 // ownService is the PAM service through which enrolment checks passwords.
@@ -35,7 +35,8 @@ var hosts = func() map[string]host {
 		untimed: polkitService + " cockpit " + gdmSmartcard,
 		oneQuestion: "xrdp-sesman sddm plasmalogin dovecot imap pop pop3 sieve smtp smtp.postfix smtp.sendmail exim " +
 			"vsftpd proftpd pure-ftpd ftp cups postgresql nginx apache2 httpd squid radiusd samba ppp",
-		noLogin: "atd chfn chpasswd chsh cron crond newusers passwd systemd-user chage chgpasswd groupmems " + ownService,
+		noLogin: "atd chfn chpasswd chsh cron crond newusers passwd systemd-user " +
+			"chage chgpasswd groupmems " + ownService,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			known[name] = h
@@ -44,7 +45,8 @@ var hosts = func() map[string]host {
 	return known
 }()
 
-var lockerName = regexp.MustCompile(`^((sway|i3|hypr|gtk|way|v|s|x)lock|.*screensaver|kde|kscreenlocker|lxqt-screenlock)$`)
+var lockerName = regexp.MustCompile(
+	`^((sway|i3|hypr|gtk|way|v|s|x)lock|.*screensaver|kde|kscreenlocker|lxqt-screenlock)$`)
 
 func hostOf(service string) host {
 	switch {
@@ -72,12 +74,13 @@ func (h host) caveat() string {
 var (
 	errLocker = errors.New("a screen locker runs as the user, so it cannot read profiles or be timed; " +
 		"log out instead where that matters")
-	errOneQuestion = errors.New("it cannot be timed and can ask only one question, so enforced users could never give a code; " +
-		`switch it off, or keep their group out with "auth requisite pam_succeed_if.so user notingroup GROUP" in its file`)
+	errOneQuestion = errors.New("it cannot be timed and can ask only one question, " +
+		"so enforced users could never give a code; switch it off, or keep their group out with " +
+		`"auth requisite pam_succeed_if.so user notingroup GROUP" in its file`)
 )
 
-// unfitHost returns why a guard on a service would lock someone out, or nil.
-func unfitHost(d *draft.Draft, service string) error {
+// checkHost returns why a guard on a service would lock someone out, or nil.
+func checkHost(d *draft.Draft, service string) error {
 	switch {
 	case hostOf(service) == oneQuestion:
 		return errOneQuestion

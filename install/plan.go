@@ -17,11 +17,11 @@ type Plan struct {
 	Changes []draft.Change
 	// Notes are consequences that the admin should read first.
 	Notes []string
-	// Attempts counts the logins that libpam ran to prove the new stacks.
-	Attempts int
+	// LibpamRuns counts the logins that libpam ran to prove the new stacks.
+	LibpamRuns int
 
-	again      func() (Plan, error) // plans afresh
-	incomplete error                // what could not be planned
+	again      func() (Plan, error) // again makes the same plan afresh.
+	incomplete error                // incomplete says what could not be planned.
 }
 
 func (p *Plan) note(format string, args ...any) {
@@ -44,7 +44,7 @@ func ordered(d *draft.Draft) []draft.Change {
 }
 
 // Enable makes all the edits or none. With a positive revertAfter, they are
-// undone at the deadline unless Keep is called. The notes are for the admin.
+// undone at the deadline unless Confirm is called. The notes are for the admin.
 func (p Plan) Enable(revertAfter time.Duration) (notes []string, deadline time.Time, err error) {
 	err = p.ifCurrent(func() error {
 		if err := CheckNoTrial(); err != nil {
@@ -108,7 +108,7 @@ func applyAll(changes []draft.Change) error {
 func (p Plan) Disable() (notes []string, err error) {
 	err = p.ifCurrent(func() error {
 		var failed error
-		notes, failed = takeOut("disable", p.Changes)
+		notes, failed = applyRemoval("disable", p.Changes)
 		switch failed = errors.Join(p.incomplete, failed); {
 		case failed != nil:
 			return failed
@@ -120,12 +120,12 @@ func (p Plan) Disable() (notes []string, err error) {
 	return notes, err
 }
 
-// takeOut makes as many as it can of the edits that take keyprint out.
-func takeOut(command string, changes []draft.Change) (notes []string, err error) {
+// applyRemoval makes as many as it can of the edits that take keyprint out.
+func applyRemoval(command string, changes []draft.Change) (notes []string, err error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	_ = unfinished{command, changes}.save() // a full or read-only /var must not block the way out
+	_ = unfinished{command, changes}.save() // A full or read-only /var must not block the way out.
 	err = applyEach(changes)
 	notes = sshd.System.ReloadAfter(changes)
 	_ = dropState(unfinishedFile)

@@ -20,11 +20,14 @@ const (
 )
 
 // unitDirs are systemd's. A file in a later one hides its namesake in an earlier one.
-var unitDirs = []string{"/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", "/etc/systemd/system"}
+var unitDirs = []string{
+	"/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", "/etc/systemd/system",
+}
 
 // checkPolkitSandbox fails if polkit's helper sees the store read-only. A code
 // could not be struck off there, and so is not accepted.
 func checkPolkitSandbox(d *draft.Draft) error {
+	isStore := func(p string) bool { return path.Clean(strings.Trim(p, `"-+`)) == storeDir }
 	strict, writable := "", false
 	for _, file := range unitFiles(d, polkitUnit) {
 		c, _ := d.Read(file)
@@ -35,9 +38,8 @@ func checkPolkitSandbox(d *draft.Draft) error {
 				if strict = ""; slices.Contains(paths, "strict") {
 					strict = fmt.Sprintf("%s:%d", file, i+1)
 				}
-			case "ReadWritePaths": // an empty one resets the list
-				writable = writable && len(paths) > 0 ||
-					slices.ContainsFunc(paths, func(p string) bool { return path.Clean(strings.Trim(p, `"-+`)) == storeDir })
+			case "ReadWritePaths": // An empty one resets the list.
+				writable = writable && len(paths) > 0 || slices.ContainsFunc(paths, isStore)
 			}
 		}
 	}
@@ -45,7 +47,8 @@ func checkPolkitSandbox(d *draft.Draft) error {
 		return nil
 	}
 	return fmt.Errorf(`%s: polkit runs PAM with the store read-only, so no code could be struck off or accepted; `+
-		`run "systemctl edit %s" and add "ReadWritePaths=%s -/run/keyprint" under [Service]`, strict, polkitUnit, storeDir)
+		`run "systemctl edit %s" and add "ReadWritePaths=%s -/run/keyprint" under [Service]`,
+		strict, polkitUnit, storeDir)
 }
 
 // unitFiles returns a unit's file and its drop-ins, in the order in which systemd reads them.

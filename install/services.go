@@ -35,15 +35,15 @@ func Services() ([]Service, error) {
 	}
 	_, broken := checkModule()
 	for i, s := range services {
-		if services[i] = withSSHD(s); s.Guarded && broken != nil {
+		if services[i] = withSSHDHealth(s); s.Guarded && broken != nil {
 			services[i].Problem = broken.Error()
 		}
 	}
 	return services, err
 }
 
-// withSSHD corrects a guarded sshd service for what sshd's config makes of it.
-func withSSHD(s Service) Service {
+// withSSHDHealth corrects a guarded sshd service for what sshd's config makes of it.
+func withSSHDHealth(s Service) Service {
 	if s.Name != "sshd" || !s.Guarded {
 		return s
 	}
@@ -82,9 +82,9 @@ func readService(d *draft.Draft, name string, stack pamstack.Stack, enabled bool
 	problem := checkGuard(d, name)
 	switch {
 	case problem == nil:
-		problem = openCompanion(d, name)
+		problem = checkCompanions(d, name)
 		s.Guarded = problem == nil
-		problem = cmp.Or(problem, unfitHost(d, name))
+		problem = cmp.Or(problem, checkHost(d, name))
 	case stack.NamesKeyprint():
 	case enabled && hasFile(d, name):
 		problem = errors.New("it was enabled, and its guard is gone, as when a package upgrade replaces the file")
@@ -120,7 +120,8 @@ func checkGuard(d *draft.Draft, service string) error {
 // nil. It needs no privilege.
 func MeReady() error {
 	if !pamstack.GivesNotice(machine(), pamstack.Passwd) {
-		return errors.New(`passwd's PAM stack lacks keyprint's line; root can add it by running "keyprint enable" for a service`)
+		return errors.New(`passwd's PAM stack lacks keyprint's line; ` +
+			`root can add it by running "keyprint enable" for a service`)
 	}
 	return nil
 }

@@ -33,15 +33,17 @@ func write(t *testing.T, d *draft.Draft, name string, c draft.Content) {
 func TestFilesAreClassedByWhatIncludesThem(t *testing.T) {
 	const plain = "@include common-auth\n"
 	f := debian.With(files{
-		"vpn-auth": plain, "system-config-printer": plain, "common-room": plain, "base-station": plain, "app.old": plain, "app@2": plain,
+		"vpn-auth": plain, "system-config-printer": plain, "common-room": plain, "base-station": plain,
+		"app.old": plain, "app@2": plain,
 		"wiki": plain, "wiki-admin": "auth include wiki\n",
 		"site": plain, "a": "auth include site\n", "b": "auth substack site\n",
 		"inner": plain, "outer": "auth include inner\n", "sshd": "auth include outer\n",
 		"sudo.dpkg-old": plain,
 	})
 	for name, isService := range map[string]bool{
-		"vpn-auth": true, "system-config-printer": true, "common-room": true, "base-station": true, "app.old": true, "app@2": true,
-		"wiki": true, "su": true, "site": false, "inner": false, "outer": false, "common-auth": false,
+		"vpn-auth": true, "system-config-printer": true, "common-room": true, "base-station": true, "app.old": true,
+		"app@2": true,
+		"wiki":  true, "su": true, "site": false, "inner": false, "outer": false, "common-auth": false,
 	} {
 		_, listed := service(t, f.Draft(), name)
 		if _, err := planStacks(f.Draft(), services(name)); listed != isService || (err == nil) != isService {
@@ -74,7 +76,8 @@ func TestAProgramWithNoFileIsGuardedInEachService(t *testing.T) {
 }
 
 func TestAnOpenCompanionBreaksThePromise(t *testing.T) {
-	for program, promised := range map[string]bool{"util-linux's login, with remote\x00": false, "shadow's login": true} {
+	for program, promised := range map[string]bool{"util-linux's login, with remote\x00": false,
+		"shadow's login": true} {
 		d := debian.With(files{"/bin/login": program}).Draft()
 		if err := pamstack.Guard(d, "login", pamstack.Options{Fallback: "pam_oath.so"}); err != nil {
 			t.Fatal(err)
@@ -91,7 +94,8 @@ func TestAnOpenCompanionBreaksThePromise(t *testing.T) {
 
 func TestAWaiverNeedsTheFactorInTheMainServiceOnly(t *testing.T) {
 	d := debian.With(files{"sudo": lines("@include common-auth", "auth required pam_oath.so")}).Draft()
-	mustEnable(t, d, Request{Services: []string{"sudo"}, Options: pamstack.Options{Fallback: "pam_oath.so", Waive: true}})
+	mustEnable(t, d,
+		Request{Services: []string{"sudo"}, Options: pamstack.Options{Fallback: "pam_oath.so", Waive: true}})
 	if got := guardedNames(t, d); got != "sudo sudo-i" {
 		t.Errorf("guarded: %s", got)
 	}
@@ -176,7 +180,8 @@ func TestPolkitsSandboxMustLetCodesBeStruckOff(t *testing.T) {
 	}{
 		{files{}, false},
 		{files{dropIns + "override.conf": "[Service]\nReadWritePaths=/var/lib/keyprint -/run/keyprint\n"}, true},
-		{files{dropIns + "a.conf": "ReadWritePaths=/var/lib/keyprint\n", dropIns + "b.conf": "ReadWritePaths=\n"}, false},
+		{files{dropIns + "a.conf": "ReadWritePaths=/var/lib/keyprint\n", dropIns + "b.conf": "ReadWritePaths=\n"},
+			false},
 		{files{dropIns + "a.conf": "#ReadWritePaths=/var/lib/keyprint\n"}, false},
 		{files{dropIns + "a.conf": "ProtectSystem=full\n"}, true},
 	} {

@@ -33,16 +33,18 @@ func sudoersServices(d *draft.Draft) ([]string, error) {
 		files = sudoersFile.FindStringSubmatch(conf.Text)[1]
 	}
 	for file := range strings.SplitSeq(files, ":") {
-		if !d.Has(file) { // sudo reads the first that exists
+		if !d.Has(file) { // sudo reads the first file that exists.
 			continue
 		}
 		var complaint bytes.Buffer
-		cmd := exec.Command(converters[converter], "--config=/dev/null", "--output-format=json", "--suppress=aliases,privileges", file)
+		cmd := exec.Command(converters[converter], "--config=/dev/null", "--output-format=json",
+			"--suppress=aliases,privileges", file)
 		cmd.Stderr = &complaint
 		converted, err := cmd.Output()
 		if err != nil {
 			first, _, _ := strings.Cut(complaint.String(), "\n")
-			return nil, fmt.Errorf("cannot tell which PAM services sudo uses (%s, %w); mend %s with visudo", first, err, file)
+			return nil, fmt.Errorf("cannot tell which PAM services sudo uses (%s, %w); mend %s with visudo",
+				first, err, file)
 		}
 		return parseSudoersServices(converted)
 	}
@@ -64,12 +66,13 @@ func parseSudoersServices(converted []byte) ([]string, error) {
 		for _, option := range entry.Options {
 			for _, setting := range []string{"pam_service", "pam_login_service", "pam_askpass_service"} {
 				var name string
-				if json.Unmarshal(option[setting], &name) != nil { // absent, or false
+				if json.Unmarshal(option[setting], &name) != nil { // The setting is absent, or false.
 					continue
 				}
-				service := strings.ToLower(path.Base(name)) // as pam_start does
+				service := strings.ToLower(path.Base(name)) // pam_start does the same.
 				if !serviceName.MatchString(service) {
-					return nil, fmt.Errorf("sudoers sets %s to %q, which cannot be guarded; give it a plain name with visudo", setting, name)
+					return nil, fmt.Errorf("sudoers sets %s to %q, which cannot be guarded; "+
+						"give it a plain name with visudo", setting, name)
 				}
 				services = append(services, service)
 			}

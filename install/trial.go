@@ -70,8 +70,8 @@ func endTrialIfUndone() error {
 	return nil
 }
 
-// Keep keeps the change that is on trial, and returns what it guards.
-func Keep() (kept Scope, err error) {
+// Confirm keeps the change that is on trial, and returns what it guards.
+func Confirm() (kept Scope, err error) {
 	err = exclusively(func() error {
 		recoverLocked()
 		t, unreadable := Pending()
@@ -112,7 +112,7 @@ func Revert(wait bool) (undone Scope, notes []string, err error) {
 		}
 		d := machine()
 		warnings, incomplete := t.undo(d)
-		reloaded, err := takeOut("revert", ordered(d))
+		reloaded, err := applyRemoval("revert", ordered(d))
 		if notes = slices.Concat(notes, warnings, reloaded); incomplete != nil || err != nil {
 			return errors.Join(incomplete, err)
 		}

@@ -62,7 +62,7 @@ func disable(scope install.Scope, review *planReview) error {
 	}
 	// Even with no file to edit, a trial may be left to end.
 	notes, err := plan.Disable()
-	if len(plan.Changes) > 0 { // even one that fails may have changed files
+	if len(plan.Changes) > 0 { // Even a command that fails may have changed files.
 		journal.Record("disable", plan.Scope.String())
 	}
 	if err != nil {

@@ -54,9 +54,12 @@ it is confirmed. Users who are not enrolled notice nothing.`,
 	review.addFlags(cmd)
 	cmd.Flags().DurationVar(&revertAfter, "revert-after", 0,
 		"undo this after `TIME` unless confirmed (0 for never; with --yes, never but 10m under enforcing SELinux)")
-	cmd.Flags().StringVar(&request.Gate, "gate", "", "put `GROUP` behind the SSH gate and guard su, instead of guarding sshd's own stack")
-	cmd.Flags().StringVar(&request.Fallback, "fallback", "", "use the PAM `MODULE` (with any arguments) as the fallback, instead of recovery codes")
-	cmd.Flags().BoolVar(&request.Waive, "waive", false, "if the service demands that module already, let a passed rhythm skip it")
+	cmd.Flags().StringVar(&request.Gate, "gate", "",
+		"put `GROUP` behind the SSH gate and guard su, instead of guarding sshd's own stack")
+	cmd.Flags().StringVar(&request.Fallback, "fallback", "",
+		"use the PAM `MODULE` (with any arguments) as the fallback, instead of recovery codes")
+	cmd.Flags().BoolVar(&request.Waive, "waive", false,
+		"if the service demands that module already, let a passed rhythm skip it")
 	return cmd
 }
 
@@ -91,7 +94,8 @@ func enable(request install.Request, review *planReview, revertAfter time.Durati
 	}
 	if offerTrial {
 		revertAfter = install.TrialPeriod
-		if declined(fmt.Sprintf(`Undo them in %.0f minutes unless you run "keyprint confirm"?`, revertAfter.Minutes())) {
+		question := fmt.Sprintf(`Undo them in %.0f minutes unless you run "keyprint confirm"?`, revertAfter.Minutes())
+		if declined(question) {
 			revertAfter = 0
 		}
 	}
@@ -118,7 +122,7 @@ func confirmCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		PreRunE: needRoot,
 		RunE: func(*cobra.Command, []string) error {
-			kept, err := install.Keep()
+			kept, err := install.Confirm()
 			if err != nil {
 				return err
 			}
@@ -139,9 +143,9 @@ func revertCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			undone, notes, err := install.Revert(wait)
 			if wait && errors.Is(err, install.ErrNoTrial) {
-				return nil // confirmed in time
+				return nil // The change was confirmed in time.
 			}
-			if !errors.Is(err, install.ErrNoTrial) { // even one that fails may have changed files
+			if !errors.Is(err, install.ErrNoTrial) { // Even a command that fails may have changed files.
 				journal.Record("revert", undone.String())
 			}
 			if err == nil {

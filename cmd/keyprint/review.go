@@ -56,6 +56,7 @@ func (r *planReview) recoverFirst() error {
 	return err
 }
 
+// say prints notes, or keeps them for the JSON report.
 func (r *planReview) say(notes ...string) {
 	if r.asJSON {
 		r.notes = append(r.notes, notes...)
@@ -64,6 +65,7 @@ func (r *planReview) say(notes ...string) {
 	}
 }
 
+// agree shows the plan, and returns whether to carry it out. A dry run never does.
 func (r *planReview) agree(plan install.Plan) (bool, error) {
 	asks := !r.yes && !r.dryRun
 	if !r.asJSON {
@@ -86,8 +88,9 @@ func showPlan(out io.Writer, plan install.Plan) {
 		fmt.Fprintln(out)
 	}
 	notes := plan.Notes
-	if plan.Attempts > 0 {
-		notes = append([]string{fmt.Sprintf("Checked for every combination of module results, and in %d runs of libpam.", plan.Attempts)}, notes...)
+	if plan.LibpamRuns > 0 {
+		const checked = "Checked for every combination of module results, and in %d runs of libpam."
+		notes = append([]string{fmt.Sprintf(checked, plan.LibpamRuns)}, notes...)
 	}
 	for _, note := range notes {
 		fmt.Fprintln(out, screen.Fill(note, 0, 0))
@@ -118,8 +121,12 @@ func (r *planReview) report(plan install.Plan, revertAt time.Time) error {
 		return nil
 	}
 	report := planReport{
-		Changed: len(plan.Changes) > 0 || r.recovered, DryRun: r.dryRun, RevertAt: revertAt,
-		Services: append([]string{}, plan.Scope.Services...), Files: []fileDiff{}, Notes: append([]string{}, r.notes...),
+		Changed:  len(plan.Changes) > 0 || r.recovered,
+		DryRun:   r.dryRun,
+		RevertAt: revertAt,
+		Services: append([]string{}, plan.Scope.Services...),
+		Files:    []fileDiff{},
+		Notes:    append([]string{}, r.notes...),
 	}
 	for _, change := range plan.Changes {
 		report.Files = append(report.Files, fileDiff{change.Path, change.Diff()})

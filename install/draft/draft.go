@@ -15,7 +15,7 @@ import (
 // MaxSize is the largest file that a Draft reads.
 const MaxSize = 1 << 20
 
-const maxLinks = 40 // as in the kernel
+const maxLinks = 40 // This is the kernel's limit too.
 
 // Content is the text of a file, or its absence.
 type Content struct {
@@ -36,7 +36,7 @@ type Change struct {
 // Draft is a file tree with edits laid over it. Its paths are absolute.
 type Draft struct {
 	base  fs.FS
-	edits []Change // in the order in which the files were first edited
+	edits []Change // edits are in the order in which the files were first edited.
 }
 
 // New returns a draft of the tree whose root is base.

@@ -43,7 +43,9 @@ func TestChangesApplyAndReverse(t *testing.T) {
 	target, _ := disk.Read("/etc/target")
 	info, err := os.Stat(at("target"))
 	must(t, err)
-	if got, _ := disk.List("/etc"); !slices.Equal(got, want) || target.Text != "new\n" || info.Mode() != 0o640 || disk.Resolve("/etc/link") != "/etc/target" {
+	got, _ := disk.List("/etc")
+	if !slices.Equal(got, want) || target.Text != "new\n" || info.Mode() != 0o640 ||
+		disk.Resolve("/etc/link") != "/etc/target" {
 		t.Errorf("on disk: %v, %q, mode %v", got, target.Text, info.Mode())
 	}
 	for _, c := range d.Changes() {

@@ -54,7 +54,8 @@ func Run() error {
 			"and mosh passes on no keys while it connects: use ssh")
 	}
 	if !term.IsTerminal(syscall.Stdin) {
-		return errors.New("this account must type its password on a terminal: use ssh -t; scp, sftp, rsync and git cannot")
+		return errors.New("this account must type its password on a terminal: use ssh -t; " +
+			"scp, sftp, rsync and git cannot")
 	}
 	if err := install.GateReady(); err != nil {
 		return err
@@ -92,7 +93,7 @@ func authenticate(name string) error {
 			return nil
 		case ctx.Err() != nil:
 			return fmt.Errorf("no password passed within %v; connect again", patience)
-		case cmd.ProcessState.ExitCode() != 1: // not a refusal: a unix signal, or su did not start
+		case cmd.ProcessState.ExitCode() != 1: // su did not refuse: it was killed, or did not start.
 			return fmt.Errorf("%s: %w", su, err)
 		}
 	}

@@ -96,9 +96,10 @@ func within(files map[string]string, use func(*transaction) error) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	files["other"] = "" // or libpam logs that it is missing
+	files["other"] = "" // Without this file, libpam logs that it is missing.
 	for file, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, file), []byte(strings.ReplaceAll(text, "$DIR", dir)), 0o600); err != nil {
+		err := os.WriteFile(filepath.Join(dir, file), []byte(strings.ReplaceAll(text, "$DIR", dir)), 0o600)
+		if err != nil {
 			return err
 		}
 	}
@@ -114,7 +115,8 @@ func RemoveAbandoned() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
 		var pid int
-		if _, err := fmt.Sscanf(entry.Name(), name+"-%d-", &pid); err != nil || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		_, err := fmt.Sscanf(entry.Name(), name+"-%d-", &pid)
+		if err != nil || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {

@@ -20,7 +20,8 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 // codes are all that a module can return, but for PAM_INCOMPLETE, which only suspends a stack.
 var codes = rapid.OneOf(
-	rapid.SampledFrom([]pamstack.Code{pamstack.Success, pamstack.Success, pamstack.Ignore, pamstack.AuthErr, pamstack.NewAuthtokReqd}),
+	rapid.SampledFrom([]pamstack.Code{pamstack.Success, pamstack.Success, pamstack.Ignore, pamstack.AuthErr,
+		pamstack.NewAuthtokReqd}),
 	rapid.Map(rapid.Uint8Range(0, 30), func(n uint8) pamstack.Code { return pamstack.Code(n) }))
 
 func pick(t *rapid.T, options ...string) string { return rapid.SampledFrom(options).Draw(t, "") }
@@ -43,13 +44,16 @@ func drawFile(t *rapid.T, dir string, nesting int) string {
 		fields := []string{pick(t, "auth", "auth", "auth", "-auth", "AUTH", "session")}
 		if nesting < 3 && rapid.IntRange(0, 3).Draw(t, "nest") == 0 {
 			fields = append(fields, pick(t, "include", "substack", "SubStack"), drawFile(t, dir, nesting+1))
-			if _, debian := os.Stat("/etc/debian_version"); debian == nil && fields[1] == "include" && rapid.Bool().Draw(t, "@") {
+			_, debian := os.Stat("/etc/debian_version")
+			if debian == nil && fields[1] == "include" && rapid.Bool().Draw(t, "@") {
 				fields = []string{"@include", fields[2]}
 			}
 		} else {
-			fields = append(fields, drawControl(t), "pam_debug.so", fmt.Sprintf(pick(t, "auth=%s", "[auth=%s]"), codes.Draw(t, "result")))
+			fields = append(fields, drawControl(t), "pam_debug.so",
+				fmt.Sprintf(pick(t, "auth=%s", "[auth=%s]"), codes.Draw(t, "result")))
 		}
-		text += pick(t, "", " \t", "\n# a comment \\\n") + strings.Join(fields, pick(t, " ", "\t", " \\\n  ", "\\ \n")) + pick(t, "\n", " # why \\\n", "#\n")
+		text += pick(t, "", " \t", "\n# a comment \\\n") +
+			strings.Join(fields, pick(t, " ", "\t", " \\\n  ", "\\ \n")) + pick(t, "\n", " # why \\\n", "#\n")
 	}
 	file, err := os.CreateTemp(dir, "stack")
 	if err != nil {
@@ -97,14 +101,15 @@ func TestModelAgreesWithLibpam(t *testing.T) {
 
 func TestProveNoticesAWrongModel(t *testing.T) {
 	stack, err := pamstack.Load(stacktest.Files{"s": stacktest.Lines(
-		"auth requisite pam_keyprint.so capture", "auth requisite pam_unix.so", "auth required pam_keyprint.so verify")}.Draft(), "s", "auth")
+		"auth requisite pam_keyprint.so capture", "auth requisite pam_unix.so",
+		"auth required pam_keyprint.so verify")}.Draft(), "s", "auth")
 	if err != nil {
 		t.Fatal(err)
 	}
 	if n, err := Prove(pamstack.Comparison{Before: stack[1:2], After: stack}); n < 4 || err != nil {
 		t.Fatalf("%d runs, %v", n, err)
 	}
-	stack[1].ControlText = "sufficient" // what libpam reads, but not the model
+	stack[1].ControlText = "sufficient" // libpam reads this, but the model does not.
 	if _, err := Prove(pamstack.Comparison{Before: stack[1:2], After: stack}); err == nil {
 		t.Error("the proof passed")
 	}

@@ -8,11 +8,12 @@ import (
 )
 
 // probePassed is what the probe line returns for a sound worker: it never succeeds.
-const probePassed pamstack.Code = 8 // PAM_CRED_INSUFFICIENT
+const probePassed pamstack.Code = 8 // PAM_CRED_INSUFFICIENT.
 
 // Probe has the module put a real try through its worker, on a scratch account.
 func Probe() error {
-	return within(map[string]string{name: "auth required " + pamstack.ModuleName + " probe\n"}, func(t *transaction) error {
+	files := map[string]string{name: "auth required " + pamstack.ModuleName + " probe\n"}
+	return within(files, func(t *transaction) error {
 		result, said := t.authenticate()
 		switch {
 		case result == probePassed:

@@ -19,9 +19,9 @@ type Comparison struct {
 	// Waived says whether the admin lets a passed rhythm stand in for a factor.
 	Waived bool
 
-	noExemptions  bool // even those who need no password must pass verify
-	onlyBypass    bool // only a way past verify is a flaw
-	onlyAdmission bool // prompts and the kind of failure may differ
+	noExemptions  bool // With noExemptions, even those who need no password must pass verify.
+	onlyBypass    bool // With onlyBypass, only a way past verify is a flaw.
+	onlyAdmission bool // With onlyAdmission, the prompts and the kind of failure may differ.
 }
 
 // attempt is one login, followed through both stacks at once. Attempts that are
@@ -36,7 +36,7 @@ type attempt struct {
 type node struct {
 	attempt
 	parent        int
-	before, after Visit // Step is -1 for a stack that did not move
+	before, after Visit // Step is -1 for a stack that did not move.
 }
 
 // explore follows every combination of module results to its end, and returns
@@ -56,7 +56,12 @@ func (c Comparison) explore(enforced ...bool) ([]Scenario, error) {
 	for i := 0; i < len(s.nodes); i++ {
 		a := s.nodes[i].attempt
 		if len(s.nodes) > maxAttempts {
-			return nil, Refusal{c.After[0].Line, fmt.Sprintf("the stack has more branches than the limit of %d", maxAttempts), "take lines out of it", true}
+			return nil, Refusal{
+				Line:   c.After[0].Line,
+				Reason: fmt.Sprintf("the stack has more branches than the limit of %d", maxAttempts),
+				Cure:   "take lines out of it",
+				final:  true,
+			}
 		}
 		if a.before.next < len(c.Before) || a.after.next < len(c.After) {
 			if err := s.expand(i); err != nil {
@@ -124,8 +129,8 @@ func (s *search) expand(i int) error {
 			}
 		}
 		if moveBefore != moveAfter && !step.own() {
-			n.strayed = true
-			n.strayedLoudly = n.strayedLoudly || step.role() != quiet
+			n.diverged = true
+			n.divergedVisibly = n.divergedVisibly || step.role() != quiet
 		}
 		s.add(n)
 	}

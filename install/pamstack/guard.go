@@ -43,9 +43,9 @@ type shape uint8
 // In order of preference. A substack stays guarded if a shared file gains a
 // "sufficient" line later; moving lines always works, but hides them.
 const (
-	substacked shape = iota // includes become substacks
-	inPlace                 // the lines stay as they are
-	moved                   // the lines move to one substack file
+	substacked shape = iota // Includes become substacks.
+	inPlace                 // The lines stay as they are.
+	moved                   // The lines move to one substack file.
 )
 
 // Guard edits the file of a service that has no keyprint lines. It tries the
@@ -60,7 +60,8 @@ func Guard(d *draft.Draft, service string, o Options) error {
 		return noPassword(cmp.Or(file, path.Join(Dir, service)), before)
 	}
 	if own, _ := Load(d, service, "auth"); file != "" && len(own) == 0 {
-		return fmt.Errorf(`%s has no auth line, so libpam turns to the service %q; add the line "auth include %s" to it`, file, Other, Other)
+		return fmt.Errorf(`%s has no auth line, so libpam turns to the service %q; `+
+			`add the line "auth include %s" to it`, file, Other, Other)
 	}
 	bases, err := bases(d, service)
 	if err != nil {
@@ -83,7 +84,8 @@ func noPassword(file string, s Stack) error {
 		return fmt.Errorf("%s: %s; make it include the password stack, or leave the service out", file, reason)
 	}
 	blamed := s[max(0, slices.IndexFunc(s, func(step Step) bool { return step.role() == factor }))]
-	return Refusal{Line: blamed.Line, Reason: reason, Cure: "add one, such as pam_unix.so or pam_sss.so, or leave the service out"}
+	return Refusal{Line: blamed.Line, Reason: reason,
+		Cure: "add one, such as pam_unix.so or pam_sss.so, or leave the service out"}
 }
 
 // bases returns the texts from which a service's file in /etc/pam.d can start.
@@ -107,6 +109,7 @@ func bases(d *draft.Draft, service string) ([]string, error) {
 	return []string{madeLine(stub.String()) + "\n" + stub.String(), madeLine(text) + "\n" + text}, err
 }
 
+// guarding is the search for one service's guard.
 type guarding struct {
 	draft   *draft.Draft
 	file    string
@@ -193,10 +196,12 @@ func (g *guarding) guardedLines(base string, stack Stack) ([]Line, error) {
 		return lines, nil
 	case !g.options.Waive:
 		return nil, Refusal{Line: stack[i].Line, Reason: "the stack uses " + fallback.Target + " already",
-			Cure: "leave out --fallback to demand the rhythm as well, or add --waive to let a passed rhythm skip that module"}
+			Cure: "leave out --fallback to demand the rhythm as well, " +
+				"or add --waive to let a passed rhythm skip that module"}
 	case stack[i].Path != g.file:
-		return nil, Refusal{Line: stack[i].Line, Reason: fallback.Target + " is in a shared file, where it cannot be skipped",
-			Cure: "move it to " + g.file}
+		return nil, Refusal{Line: stack[i].Line,
+			Reason: fallback.Target + " is in a shared file, where it cannot be skipped",
+			Cure:   "move it to " + g.file}
 	}
 	return slices.DeleteFunc(lines, func(l Line) bool { return l.First >= stack[i].First }), nil
 }
@@ -257,27 +262,31 @@ func (g *guarding) check(original, edited *draft.Draft) error {
 	}
 	was, _ := original.Read(g.file)
 	if now, _ := undone.Read(g.file); now != was {
-		return fmt.Errorf("%s: a jump would count keyprint's lines; put the lines that it jumps over in a substack", g.countingJump(edited))
+		return fmt.Errorf("%s: a jump would count keyprint's lines; put the lines that it jumps over in a substack",
+			g.countingJump(edited))
 	}
 	return nil
 }
 
 // mixedInclude blames a file that the auth stack shares with a stack of another type.
 func (g *guarding) mixedInclude(other Stack, stackType string) error {
-	blamed := g.before[max(0, slices.IndexFunc(g.before, func(s Step) bool { return s.Path != g.file && other.Reads(s.Path) }))]
+	shared := func(s Step) bool { return s.Path != g.file && other.Reads(s.Path) }
+	blamed := g.before[max(0, slices.IndexFunc(g.before, shared))]
 	return Refusal{Line: blamed.Line, Reason: "an @include brings in both this line and " + stackType + " lines",
 		Cure: "include each type on a line of its own"}
 }
 
 // countingJump returns the place, in today's files, of a jump that counts a line of the guard.
 func (g *guarding) countingJump(edited *draft.Draft) string {
+	ofThisGuard := func(s Step) bool { return s.own() && s.Path == g.file }
 	for _, stack := range everyStack(edited) {
 		for i, s := range stack {
 			end, _ := stack.jump(i, max(0, int(slices.Max(s.Control[:]))))
-			if s.own() || !slices.ContainsFunc(stack[i+1:end], func(over Step) bool { return over.own() && over.Path == g.file }) {
+			if s.own() || !slices.ContainsFunc(stack[i+1:end], ofThisGuard) {
 				continue
 			}
-			if same := slices.IndexFunc(g.before, func(was Step) bool { return was.Text == s.Text }); same >= 0 && s.Path == g.file {
+			same := slices.IndexFunc(g.before, func(was Step) bool { return was.Text == s.Text })
+			if same >= 0 && s.Path == g.file {
 				return g.before[same].Where()
 			}
 			return s.Where()

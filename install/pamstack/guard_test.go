@@ -57,8 +57,10 @@ func TestGuardWrites(t *testing.T) {
 		want    string
 	}{
 		"an include becomes a substack": {
-			files: debian.With(files{"s": lines("auth sufficient pam_rootok.so", "@include common-auth", "@include common-account")}),
-			want: lines("auth sufficient pam_rootok.so", captureLine, "#keyprint# @include common-auth", "auth substack common-auth",
+			files: debian.With(files{"s": lines("auth sufficient pam_rootok.so", "@include common-auth",
+				"@include common-account")}),
+			want: lines("auth sufficient pam_rootok.so", captureLine, "#keyprint# @include common-auth",
+				"auth substack common-auth",
 				abortLine, verifyLine, "@include common-account"),
 		},
 		"an include stays if its die must skip a prompt": {
@@ -66,22 +68,28 @@ func TestGuardWrites(t *testing.T) {
 			want:  lines(captureLine, "@include common-auth", "auth required pam_oath.so", abortLine, verifyLine),
 		},
 		"an include of several types stays": {
-			files: files{"s": "@include all\n", "all": lines("auth required pam_unix.so", "account required pam_unix.so")},
-			want:  lines(captureLine, "@include all", abortLine, verifyLine),
+			files: files{"s": "@include all\n",
+				"all": lines("auth required pam_unix.so", "account required pam_unix.so")},
+			want: lines(captureLine, "@include all", abortLine, verifyLine),
 		},
 		"sufficient lines move": {
-			files: files{"s": lines("auth sufficient \\", "  pam_unix.so", "account required pam_unix.so", "auth required pam_deny.so")},
-			want: lines(captureLine, "#keyprint# auth sufficient \\", "#keyprint#   pam_unix.so", "account required pam_unix.so",
+			files: files{"s": lines("auth sufficient \\", "  pam_unix.so", "account required pam_unix.so",
+				"auth required pam_deny.so")},
+			want: lines(captureLine, "#keyprint# auth sufficient \\", "#keyprint#   pam_unix.so",
+				"account required pam_unix.so",
 				"#keyprint# auth required pam_deny.so", "auth substack /etc/pam.d/s.Substack", abortLine, verifyLine),
 		},
 		"capture keeps clear of a jump": {
-			files: files{"s": lines("auth [success=ok default=1] pam_localuser.so", "auth requisite pam_unix.so", "auth required pam_extrausers.so", "auth [ignore=bad success=ok] pam_sss.so")},
+			files: files{"s": lines("auth [success=ok default=1] pam_localuser.so", "auth requisite pam_unix.so",
+				"auth required pam_extrausers.so", "auth [ignore=bad success=ok] pam_sss.so")},
 			want: lines(captureLine, "auth [success=ok default=1] pam_localuser.so", "auth requisite pam_unix.so",
 				"auth required pam_extrausers.so", "auth [ignore=bad success=ok] pam_sss.so", abortLine, verifyLine),
 		},
 		"an unknown optional module proves nothing": {
-			files: files{"s": lines("auth optional pam_exec.so x", "auth sufficient pam_rootok.so", "auth required pam_unix.so")},
-			want:  lines("auth optional pam_exec.so x", "auth sufficient pam_rootok.so", captureLine, "auth required pam_unix.so", abortLine, verifyLine),
+			files: files{"s": lines("auth optional pam_exec.so x", "auth sufficient pam_rootok.so",
+				"auth required pam_unix.so")},
+			want: lines("auth optional pam_exec.so x", "auth sufficient pam_rootok.so", captureLine,
+				"auth required pam_unix.so", abortLine, verifyLine),
 		},
 		"a missing last newline stays missing": {
 			files: files{"s": "auth required pam_unix.so"},
@@ -103,12 +111,15 @@ func TestGuardWrites(t *testing.T) {
 		},
 		"a vendor's file is included": {
 			files: files{"/usr/lib/pam.d/s": "auth required pam_unix.so\n"},
-			want: lines(captureLine, "#keyprint# auth include /usr/lib/pam.d/s", "auth substack /usr/lib/pam.d/s", abortLine, verifyLine,
-				"account include /usr/lib/pam.d/s", "password include /usr/lib/pam.d/s", "session include /usr/lib/pam.d/s"),
+			want: lines(captureLine, "#keyprint# auth include /usr/lib/pam.d/s", "auth substack /usr/lib/pam.d/s",
+				abortLine, verifyLine,
+				"account include /usr/lib/pam.d/s", "password include /usr/lib/pam.d/s",
+				"session include /usr/lib/pam.d/s"),
 		},
 		"a vendor's file is copied if capture belongs inside it": {
 			files: files{"/usr/lib/pam.d/s": lines("auth sufficient pam_rootok.so", "auth required pam_unix.so")},
-			want:  lines("auth sufficient pam_rootok.so", captureLine, "auth required pam_unix.so", abortLine, verifyLine),
+			want: lines("auth sufficient pam_rootok.so", captureLine, "auth required pam_unix.so", abortLine,
+				verifyLine),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -120,7 +131,8 @@ func TestGuardWrites(t *testing.T) {
 			if got != c.want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, c.want)
 			}
-			if stack, err := Load(d, "s", "auth"); err != nil || stack.Check() != nil || stack.Fallback() != c.options.Fallback {
+			stack, err := Load(d, "s", "auth")
+			if err != nil || stack.Check() != nil || stack.Fallback() != c.options.Fallback {
 				t.Errorf("read back: %v, %v, fallback %q", err, stack.Check(), stack.Fallback())
 			}
 			if mustUnguard(t, d); len(d.Changes()) > 0 {
@@ -138,13 +150,18 @@ func TestGuardRefuses(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{sudo(stacktest.Fedora("fingerprint")), Options{}, "system-auth:3: pam_fprintd.so can succeed without the password"},
-		{sudo(stacktest.Fedora("sssd", "smartcard")), Options{}, "pam_sss.so try_cert_auth can succeed without the password"},
-		{sudo(stacktest.Debian("pam_fprintd.so", "pam_unix.so")), Options{}, "common-auth:1: pam_fprintd.so can succeed"},
+		{sudo(stacktest.Fedora("fingerprint")), Options{},
+			"system-auth:3: pam_fprintd.so can succeed without the password"},
+		{sudo(stacktest.Fedora("sssd", "smartcard")), Options{},
+			"pam_sss.so try_cert_auth can succeed without the password"},
+		{sudo(stacktest.Debian("pam_fprintd.so", "pam_unix.so")), Options{},
+			"common-auth:1: pam_fprintd.so can succeed"},
 		{own("auth sufficient pam_u2f.so", "@include common-auth"), Options{}, "s:1: pam_u2f.so can succeed"},
 		{own("auth sufficient pam_unix.so", "auth required pam_oath.so"), Options{}, "s:2: pam_oath.so can succeed"},
-		{own("auth requisite pam_sss.so ignore_unknown_user", "auth sufficient pam_duo.so", "auth required pam_deny.so"), Options{}, "s:2: pam_duo.so can succeed"},
-		{own("auth [success=1 default=bad] pam_unix.so", "auth requisite pam_deny.so"), Options{}, "s:1: pam_unix.so can take the right password while no line counts"},
+		{own("auth requisite pam_sss.so ignore_unknown_user", "auth sufficient pam_duo.so",
+			"auth required pam_deny.so"), Options{}, "s:2: pam_duo.so can succeed"},
+		{own("auth [success=1 default=bad] pam_unix.so", "auth requisite pam_deny.so"), Options{},
+			"s:1: pam_unix.so can take the right password while no line counts"},
 		{own("auth sufficient pam_unix.so"), Options{}, "auth required pam_deny.so"},
 		{own("auth optional pam_unix.so", "auth required pam_permit.so"), Options{}, "lets someone in without"},
 		{own("auth optional pam_fprintd.so", "auth sufficient pam_unix.so"), Options{}, "lets someone in without"},
@@ -153,7 +170,8 @@ func TestGuardRefuses(t *testing.T) {
 		{own("@include common-auth", "auth required pam_oath.so"), oath, "add --waive"},
 		{own("@include common-auth"), waived, "nothing to skip"},
 		{own("auth required pam_oath.so", "@include common-auth"), waived, "comes before the password"},
-		{own("@include common-auth", "auth required pam_oath.so", "auth required pam_u2f.so"), waived, "another demanded module"},
+		{own("@include common-auth", "auth required pam_oath.so", "auth required pam_u2f.so"), waived,
+			"another demanded module"},
 		{sudo(stacktest.Fedora("u2f-2fa")), Options{Fallback: "pam_u2f.so", Waive: true}, "in a shared file"},
 		{sudo(debian), Options{Fallback: "pam_permit.so"}, "cannot be the fallback"},
 		{sudo(debian), Options{Fallback: "pam_unix.so"}, "cannot be the fallback"},
@@ -162,7 +180,8 @@ func TestGuardRefuses(t *testing.T) {
 		{sudo(debian), Options{Fallback: " "}, "is not a PAM module"},
 	} {
 		d := c.files.Draft()
-		if err := Guard(d, "s", c.options); err == nil || !strings.Contains(err.Error(), c.want) || len(d.Changes()) > 0 {
+		err := Guard(d, "s", c.options)
+		if err == nil || !strings.Contains(err.Error(), c.want) || len(d.Changes()) > 0 {
 			t.Errorf("%q: got %v, want %q and no change", c.files["s"], err, c.want)
 		}
 	}
@@ -178,7 +197,8 @@ func TestGuardOutlivesChangesToSharedFiles(t *testing.T) {
 		stack, _ := Load(d, "s", "auth")
 		return stack
 	}
-	if err := set("auth sufficient pam_unix.so", "auth sufficient pam_sss.so", "auth required pam_deny.so").Check(); err != nil {
+	err := set("auth sufficient pam_unix.so", "auth sufficient pam_sss.so", "auth required pam_deny.so").Check()
+	if err != nil {
 		t.Error(err)
 	}
 	if err := set("auth required pam_unix.so", "auth required pam_oath.so").Check(); err != nil {
@@ -209,19 +229,26 @@ func TestCheckJudgesStacksWrittenByHand(t *testing.T) {
 		{lines(captureLine, unix, verify), ""},
 		{lines(captureLine, "@include common-auth", verify), ""},
 		{lines(captureLine, unix, handOff, "auth [success=ok default=die] pam_oath.so", confirm), ""},
-		{lines(captureLine, unix, "auth [success=done ignore=ignore default=die] pam_keyprint.so verify", "auth required pam_oath.so"), ""},
+		{lines(captureLine, unix, "auth [success=done ignore=ignore default=die] pam_keyprint.so verify",
+			"auth required pam_oath.so"), ""},
 		{lines(unix, verify), "before capture"},
 		{lines(captureLine, unix), "without passing verify"},
 		{lines(captureLine, unix, "auth optional pam_keyprint.so verify"), "without passing verify"},
-		{lines(captureLine, "auth sufficient pam_unix.so", "auth requisite pam_deny.so", verify), "without passing verify"},
+		{lines(captureLine, "auth sufficient pam_unix.so", "auth requisite pam_deny.so", verify),
+			"without passing verify"},
 		{lines(captureLine, "auth required pam_unix.so", verify), "password was wrong"},
 		{lines(captureLine, unix, verify, "auth required pam_oath.so"), "another demanded module"},
 		{lines(captureLine, "auth required pam_faillock.so preauth", unix, verify), "another demanded module"},
-		{lines(captureLine, unix, handOff, "auth requisite pam_oath.so", confirm), "no fallback module returned PAM_SUCCESS"},
-		{lines(captureLine, unix, handOff, "auth [success=ok default=die] pam_permit.so", confirm), "no fallback module"},
-		{lines(captureLine, unix, "auth [success=1 ignore=1 default=bad] pam_keyprint.so verify", "auth [default=die] pam_faillock.so authfail"), "pam_faillock counts"},
-		{lines(captureLine, unix, "auth [success=1 ignore=1 default=reset] pam_keyprint.so verify", "auth [default=done] pam_keyprint.so deny"), ""},
-		{lines(captureLine, unix, "auth [success=ignore ignore=ignore default=reset] pam_keyprint.so verify", "auth optional pam_permit.so"), "without passing verify"},
+		{lines(captureLine, unix, handOff, "auth requisite pam_oath.so", confirm),
+			"no fallback module returned PAM_SUCCESS"},
+		{lines(captureLine, unix, handOff, "auth [success=ok default=die] pam_permit.so", confirm),
+			"no fallback module"},
+		{lines(captureLine, unix, "auth [success=1 ignore=1 default=bad] pam_keyprint.so verify",
+			"auth [default=die] pam_faillock.so authfail"), "pam_faillock counts"},
+		{lines(captureLine, unix, "auth [success=1 ignore=1 default=reset] pam_keyprint.so verify",
+			"auth [default=done] pam_keyprint.so deny"), ""},
+		{lines(captureLine, unix, "auth [success=ignore ignore=ignore default=reset] pam_keyprint.so verify",
+			"auth optional pam_permit.so"), "without passing verify"},
 		{lines(captureLine, unix, verify, verify), "guarded twice"},
 		{lines(captureLine, unix, verify+" debug"), "takes one of"},
 		{lines(captureLine, "auth sufficient pam_rootok.so", unix, verify), "lets someone in without"},
@@ -230,7 +257,8 @@ func TestCheckJudgesStacksWrittenByHand(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := stack.Check(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		err = stack.Check()
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q for:\n%s", err, c.want, c.text)
 		}
 	}
@@ -243,13 +271,17 @@ func TestUnguardKeepsLaterEdits(t *testing.T) {
 		files                files
 		file, old, new, want string
 	}{
-		"a new line":          {include, "s", abortLine, "auth required pam_oath.so\n" + abortLine, lines("@include common-auth", "auth required pam_oath.so")},
-		"another substack":    {include, "s", "substack common-auth", "substack mine", "auth substack mine\n"},
-		"keyprint's own line": {include, "s", verifyLine, "auth required pam_keyprint.so verify", "@include common-auth\n"},
+		"a new line": {include, "s", abortLine, "auth required pam_oath.so\n" + abortLine,
+			lines("@include common-auth", "auth required pam_oath.so")},
+		"another substack": {include, "s", "substack common-auth", "substack mine", "auth substack mine\n"},
+		"keyprint's own line": {include, "s", verifyLine, "auth required pam_keyprint.so verify",
+			"@include common-auth\n"},
 		"a moved line": {inline, "/etc/pam.d/s.Substack", "pam_unix.so", "pam_unix.so nodelay",
 			lines("auth sufficient pam_unix.so nodelay", "auth required pam_deny.so")},
-		"a vendor's file": {files{"/usr/lib/pam.d/s": "auth required pam_unix.so\n"}, "s", "session include", "session substack",
-			lines("auth include /usr/lib/pam.d/s", "account include /usr/lib/pam.d/s", "password include /usr/lib/pam.d/s", "session substack /usr/lib/pam.d/s")},
+		"a vendor's file": {files{"/usr/lib/pam.d/s": "auth required pam_unix.so\n"}, "s", "session include",
+			"session substack",
+			lines("auth include /usr/lib/pam.d/s", "account include /usr/lib/pam.d/s",
+				"password include /usr/lib/pam.d/s", "session substack /usr/lib/pam.d/s")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := mustGuard(t, c.files, Options{})
@@ -273,9 +305,12 @@ func TestUnguardKeepsASubstackThatLaterEditsRelyOn(t *testing.T) {
 		"a factor below moved lines": {files{"s": sufficient},
 			abortLine, factor + "\n" + abortLine, lines("auth substack /etc/pam.d/s.Substack", factor)},
 		"a factor among the saved lines": {files{"s": sufficient},
-			savedPrefix + "auth required", factor + "\n" + savedPrefix + "auth required", lines(factor, "auth substack /etc/pam.d/s.Substack")},
-		"a jump over the substack": {debian.With(files{"s": lines("@include common-auth", "auth optional pam_permit.so")}),
-			captureLine, captureLine + "\n" + jump, lines(jump, "auth substack common-auth", "auth optional pam_permit.so")},
+			savedPrefix + "auth required", factor + "\n" + savedPrefix + "auth required",
+			lines(factor, "auth substack /etc/pam.d/s.Substack")},
+		"a jump over the substack": {debian.With(files{"s": lines("@include common-auth",
+			"auth optional pam_permit.so")}),
+			captureLine, captureLine + "\n" + jump,
+			lines(jump, "auth substack common-auth", "auth optional pam_permit.so")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := mustGuard(t, c.files, Options{})
@@ -298,23 +333,27 @@ func TestAKeptSubstackIsTheSitesOwn(t *testing.T) {
 	if err := Guard(d, "s", Options{}); err != nil {
 		t.Fatal(err)
 	}
-	if mustUnguard(t, d); read(t, d, "s") != "auth substack /etc/pam.d/s.Substack\n" || read(t, d, "/etc/pam.d/s.Substack") == "" {
+	mustUnguard(t, d)
+	if read(t, d, "s") != "auth substack /etc/pam.d/s.Substack\n" || read(t, d, "/etc/pam.d/s.Substack") == "" {
 		t.Errorf("got %v", d.Changes())
 	}
 }
 
 func TestUnguardAllReachesLinesWrittenByHand(t *testing.T) {
 	d := files{
-		"s":             lines("auth requisite /lib/security/pam_keyprint.so \\", "capture", "auth include /etc/site.pam", "auth pam_keyprint.so oops"),
-		"/etc/site.pam": lines("auth [success=2 default=ignore] pam_unix.so", "auth optional pam_keyprint.so abort", "auth requisite pam_deny.so", "auth required pam_permit.so"),
-		"broken":        lines("auth include gone", "auth required pam_keyprint.so verify"),
-		"huge":          strings.Repeat("\n", draft.MaxSize+1),
-		"passwd":        lines("password required pam_unix.so", noticeLine),
+		"s": lines("auth requisite /lib/security/pam_keyprint.so \\", "capture",
+			"auth include /etc/site.pam", "auth pam_keyprint.so oops"),
+		"/etc/site.pam": lines("auth [success=2 default=ignore] pam_unix.so", "auth optional pam_keyprint.so abort",
+			"auth requisite pam_deny.so", "auth required pam_permit.so"),
+		"broken": lines("auth include gone", "auth required pam_keyprint.so verify"),
+		"huge":   strings.Repeat("\n", draft.MaxSize+1),
+		"passwd": lines("password required pam_unix.so", noticeLine),
 	}.Draft()
 	mustUnguard(t, d)
 	for name, want := range (files{
 		"s": "auth include /etc/site.pam\n",
-		"/etc/site.pam": lines("auth [success=2 default=ignore] pam_unix.so", "auth [default=ignore] pam_permit.so # keeps the jumps right",
+		"/etc/site.pam": lines("auth [success=2 default=ignore] pam_unix.so",
+			"auth [default=ignore] pam_permit.so # keeps the jumps right",
 			"auth requisite pam_deny.so", "auth required pam_permit.so"),
 		"broken": "auth include gone\n",
 		"passwd": "password required pam_unix.so\n",

@@ -22,9 +22,9 @@ const (
 	abortFile  = support.AbortFile
 	failedFile = support.FailedFile
 
-	savedPrefix = "#keyprint# "          // before a site's line that is replaced
-	madePrefix  = "# made by keyprint, " // first in a file that the service lacked in /etc/pam.d
-	ownComment  = "keyprint's fallback"  // after the fallback module
+	savedPrefix = "#keyprint# "          // savedPrefix stands before a line of the site's that is replaced.
+	madePrefix  = "# made by keyprint, " // madePrefix starts a file that the service lacked in /etc/pam.d.
+	ownComment  = "keyprint's fallback"  // ownComment ends the fallback module's line.
 )
 
 // movedExt ends the name of a file of moved lines. It lies in /etc/pam.d, so that

@@ -16,15 +16,15 @@ const Dir = "/etc/pam.d"
 var dirs = []string{Dir, "/usr/lib/pam.d", "/usr/etc/pam.d"}
 
 const (
-	maxDepth = 16  // libpam's own limit on nesting
-	maxLines = 500 // of one stack, includes followed
+	maxDepth = 16  // This is libpam's own limit on nesting.
+	maxLines = 500 // This limits one stack, with all that it includes.
 )
 
 // Step is a line in its place in a stack.
 type Step struct {
 	Line
-	Depth int // how many substacks enclose it
-	Top   int // First of the outermost file's line that leads to it
+	Depth int // Depth counts the substacks that enclose the line.
+	Top   int // Top is where the outermost file's line that leads here starts, as in Line.First.
 }
 
 // Stack is the list that libpam walks. An include is replaced by its lines; a
@@ -72,7 +72,7 @@ type loader struct {
 	stackType string
 	stack     Stack
 	lines     int
-	err       error // the first fault
+	err       error // err is the first fault.
 }
 
 func (l *loader) read(name string, nesting, depth, top int) error {

@@ -26,14 +26,14 @@ var Types = []string{"auth", "account", "password", "session"}
 // Line is one rule of a PAM file, continuations joined.
 type Line struct {
 	Path        string
-	First, Last int    // the physical lines that it covers, from 0
-	Text        string // without its comment
+	First, Last int    // First and Last are the physical lines that it covers, from 0.
+	Text        string // Text leaves out the comment.
 	Comment     string
-	Type        string // one of Types; "" belongs to every stack, as @include does
+	Type        string // Type is one of Types, or "" for a line of every stack, such as @include.
 	Kind        Kind
-	ControlText string // without brackets
+	ControlText string // ControlText leaves out the brackets.
 	Control     Control
-	Target      string // the module or the file
+	Target      string // Target is the module or the included file.
 	Args        []string
 	// Fault is set if libpam rejects the line or its versions read it differently.
 	Fault error

@@ -22,7 +22,8 @@ func TestParse(t *testing.T) {
 		"@include common-auth":                             `0-0   common-auth []`,
 	} {
 		l := Parse("f", text)[0]
-		if got := fmt.Sprintf("%d-%d %s %s %s %q", l.First, l.Last, l.Type, l.ControlText, l.Target, l.Args); got != want || l.Fault != nil {
+		got := fmt.Sprintf("%d-%d %s %s %s %q", l.First, l.Last, l.Type, l.ControlText, l.Target, l.Args)
+		if got != want || l.Fault != nil {
 			t.Errorf("%q: got %s (%v), want %s", text, got, l.Fault, want)
 		}
 	}
@@ -52,7 +53,8 @@ func TestLoadNamesTheFault(t *testing.T) {
 }
 
 func TestLoadIgnoresFaultsOfOtherTypes(t *testing.T) {
-	stack, err := Load(files{"s": lines("session oops pam_x.so", "session include gone", "auth required pam_unix.so")}.Draft(), "s", "auth")
+	stack, err := Load(files{"s": lines("session oops pam_x.so", "session include gone",
+		"auth required pam_unix.so")}.Draft(), "s", "auth")
 	if err != nil || len(stack) != 1 {
 		t.Errorf("got %d steps, %v", len(stack), err)
 	}

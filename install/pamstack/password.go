@@ -34,7 +34,7 @@ func GivesNotice(d *draft.Draft, service string) bool {
 func AddNotice(d *draft.Draft, service string) error {
 	file, edited := path.Join(Dir, service), d.Clone()
 	if stack, _ := Load(d, service, "password"); len(stack) == 0 {
-		return nil // a first line of ours would hide the service "other"
+		return nil // A first line of keyprint's would hide the service "other".
 	}
 	bases, err := bases(d, service)
 	if err != nil {
@@ -50,14 +50,16 @@ func AddNotice(d *draft.Draft, service string) error {
 		return err
 	}
 	if stack.NamesKeyprint() {
-		return nil // it includes another service's lines
+		return nil // It includes another service's lines.
 	}
 	for _, text := range noticeEdits(file, base, stack) {
-		if changesNoPasswordStack(edited, file, text) && removeOwn(withText(edited, file, text), file, text, isPassword) == withoutLines(text) {
+		if changesNoPasswordStack(edited, file, text) &&
+			removeOwn(withText(edited, file, text), file, text, isPassword) == withoutLines(text) {
 			return d.Set(file, draft.Text(text))
 		}
 	}
-	return fmt.Errorf("%s: a jump, here or in a service that includes this one, would count keyprint's line", stack[0].Where())
+	return fmt.Errorf("%s: a jump, here or in a service that includes this one, would count keyprint's line",
+		stack[0].Where())
 }
 
 // withoutLines returns a text less the lines that AddNotice writes.
@@ -132,6 +134,6 @@ func changesNoPasswordStack(d *draft.Draft, file, text string) bool {
 // withText returns a copy of d in which a file that has been read has this text.
 func withText(d *draft.Draft, file, text string) *draft.Draft {
 	d = d.Clone()
-	_ = d.Set(file, draft.Text(text)) // it fails only if the file cannot be read
+	_ = d.Set(file, draft.Text(text)) // It fails only if the file cannot be read.
 	return d
 }

@@ -10,10 +10,13 @@ import (
 func TestAddNoticeWrites(t *testing.T) {
 	sufficient := lines("password sufficient pam_unix.so", "password required pam_deny.so")
 	for name, c := range map[string]struct{ service, text, want string }{
-		"passwd gets the notice alone": {Passwd, "@include common-password\n", lines(noticeLine, "@include common-password")},
-		"release 0.1.0's line is replaced": {Passwd, lines("@include common-password", "password optional pam_keyprint.so notice"),
+		"passwd gets the notice alone": {Passwd, "@include common-password\n",
 			lines(noticeLine, "@include common-password")},
-		"a service gets both": {"s", "@include common-password\n", lines(noticeLine, "@include common-password", changedLine)},
+		"release 0.1.0's line is replaced": {Passwd,
+			lines("@include common-password", "password optional pam_keyprint.so notice"),
+			lines(noticeLine, "@include common-password")},
+		"a service gets both": {"s", "@include common-password\n",
+			lines(noticeLine, "@include common-password", changedLine)},
 		"an included sufficient goes into a substack": {"s", "password include shared\n",
 			lines(noticeLine, savedPasswordPrefix+"password include shared", "password substack shared", changedLine)},
 		"its own sufficient leaves no place for changed": {"s", sufficient, lines(noticeLine) + sufficient},

@@ -19,7 +19,8 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 var controls = []string{
 	"required", "required", "requisite", "sufficient", "optional", "[success=1 default=ignore]",
-	"[success=ok default=1]", "[success=2 default=bad]", "[default=die]", "[success=done ignore=ignore default=die]", "[success=ok default=reset]",
+	"[success=ok default=1]", "[success=2 default=bad]", "[default=die]", "[success=done ignore=ignore default=die]",
+	"[success=ok default=reset]",
 }
 
 // drawFiles draws the service "s" and a file that it may include. Each line has a number of its own.
@@ -27,7 +28,8 @@ func drawFiles(t *rapid.T, modules ...string) files {
 	n := 0
 	line := func(t *rapid.T) string {
 		n++
-		return fmt.Sprintf("auth %s pam_%s #%d", rapid.SampledFrom(controls).Draw(t, "control"), rapid.SampledFrom(modules).Draw(t, "module"), n)
+		return fmt.Sprintf("auth %s pam_%s #%d", rapid.SampledFrom(controls).Draw(t, "control"),
+			rapid.SampledFrom(modules).Draw(t, "module"), n)
 	}
 	some := func(most int) []string { return rapid.SliceOfN(rapid.Custom(line), 0, most).Draw(t, "lines") }
 	core := rapid.SampledFrom([][]string{
@@ -36,7 +38,8 @@ func drawFiles(t *rapid.T, modules ...string) files {
 		{"auth [success=1 default=ignore] pam_unix.so", "auth requisite pam_deny.so", "auth required pam_permit.so"},
 	}).Draw(t, "core")
 	shared := slices.Concat(some(2), core, some(1))
-	way := rapid.SampledFrom([][]string{{"@include shared"}, {"auth include shared"}, {"auth substack shared"}, shared}).Draw(t, "way")
+	way := rapid.SampledFrom([][]string{{"@include shared"}, {"auth include shared"}, {"auth substack shared"},
+		shared}).Draw(t, "way")
 	return files{"s": lines(slices.Concat(some(2), way, some(2))...), "shared": lines(shared...)}
 }
 
@@ -131,7 +134,8 @@ func TestGuardedStacksKeepTheInvariants(t *testing.T) {
 func checkInvariants(w world, plain, guarded *draft.Draft, o Options) {
 	before, stranger := w.walk(plain, unenrolled), w.walk(guarded, unenrolled)
 	if before.result != stranger.result || !slices.Equal(before.loud(), stranger.loud()) {
-		w.t.Fatalf("an unenrolled user got %s after %q, not %s after %q", stranger.result, stranger.loud(), before.result, before.loud())
+		w.t.Fatalf("an unenrolled user got %s after %q, not %s after %q", stranger.result, stranger.loud(),
+			before.result, before.loud())
 	}
 	verdict := rapid.SampledFrom([]Code{Success, AuthErr, AuthinfoUnavail}).Draw(w.t, "verdict")
 	aborted := false
@@ -155,11 +159,16 @@ func checkInvariants(w world, plain, guarded *draft.Draft, o Options) {
 		"a failure became a success":                     after.result == Success && before.result != Success,
 		"the password came before capture":               asked >= 0 && (captured < 0 || captured > asked),
 		"capture ran for a login that needs no password": before.result == Success && asked < 0 && captured >= 0,
-		"verify was got round":                           after.result == Success && asked >= 0 && (!after.reached("verify") || verdict != Success && !recovered),
-		"verify ran in a failed stack":                   after.reached("verify") && !aborted && (before.result != Success || !rightPassword),
-		"confirm ran without the fallback":               after.reached("confirm") != recovered,
-		"the owner was kept out":                         before.result == Success && (verdict == Success || recovered) && after.result != Success,
-		"the fallback was not offered":                   before.result == Success && asked >= 0 && verdict == AuthinfoUnavail && o.Fallback != "" && after.index(func(l Line) bool { return l.name() == "oath" }) < 0,
+		"verify was got round": after.result == Success && asked >= 0 &&
+			(!after.reached("verify") || verdict != Success && !recovered),
+		"verify ran in a failed stack": after.reached("verify") && !aborted &&
+			(before.result != Success || !rightPassword),
+		"confirm ran without the fallback": after.reached("confirm") != recovered,
+		"the owner was kept out": before.result == Success &&
+			(verdict == Success || recovered) && after.result != Success,
+		"the fallback was not offered": before.result == Success && asked >= 0 &&
+			verdict == AuthinfoUnavail && o.Fallback != "" &&
+			after.index(func(l Line) bool { return l.name() == "oath" }) < 0,
 	} {
 		if rule {
 			w.t.Fatalf("%s: %v", broken, guarded.Changes())
@@ -201,7 +210,8 @@ func TestUnguardAdmitsAsBeforeAfterALaterEdit(t *testing.T) {
 		}
 		c, _ := d.Read(Dir + "/s")
 		text := strings.Split(c.Text, "\n")
-		control := rapid.SampledFrom([]string{"required", "requisite", "sufficient", "[success=1 default=ignore]"}).Draw(t, "control")
+		control := rapid.SampledFrom([]string{"required", "requisite", "sufficient",
+			"[success=1 default=ignore]"}).Draw(t, "control")
 		text = slices.Insert(text, rapid.IntRange(0, len(text)-1).Draw(t, "place"), "auth "+control+" pam_duo.so")
 		if err := d.Set(Dir+"/s", draft.Text(strings.Join(text, "\n"))); err != nil {
 			t.Fatal(err)
@@ -212,7 +222,8 @@ func TestUnguardAdmitsAsBeforeAfterALaterEdit(t *testing.T) {
 		}
 		for range 30 {
 			w := world{t, map[string]Code{}}
-			if before, after := w.walk(edited, unenrolled), w.walk(d, unenrolled); before.result.passed() != after.result.passed() {
+			before, after := w.walk(edited, unenrolled), w.walk(d, unenrolled)
+			if before.result.passed() != after.result.passed() {
 				t.Fatalf("%s became %s:\n%s\n%v", before.result, after.result, strings.Join(text, "\n"), d.Changes())
 			}
 		}

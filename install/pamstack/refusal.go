@@ -10,7 +10,7 @@ type Refusal struct {
 	Line         Line
 	Reason, Cure string
 
-	final bool // no other way of editing the stack would do better
+	final bool // No other way of editing the stack would do better.
 }
 
 func (r Refusal) Error() string { return fmt.Sprintf("%s: %s; %s", r.Line.Where(), r.Reason, r.Cure) }
@@ -75,7 +75,8 @@ func (c Comparison) explain(f flaw, a attempt, s Scenario) Refusal {
 		return refuse(check, "does not end the stack, so verify runs although the password was wrong",
 			"make this line requisite, or let keyprint enable write the guard")
 	case judgesUndecided:
-		return refuse(check, "can take the right password while no line counts as a success, so verify would learn from a failed login",
+		return refuse(check,
+			"can take the right password while no line counts as a success, so verify would learn from a failed login",
 			`add "auth required pam_permit.so" below the line that ends the stack on a wrong password`)
 	case judgesFailed, sound:
 	}

@@ -36,7 +36,9 @@ func keepSubstack(d *draft.Draft, file, text string) (string, error) {
 			err = d.Set(l.Target, draft.Text(strings.TrimPrefix(moved.Text, movedHeader)))
 		}
 	}
-	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, savedPrefix) })
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, savedPrefix)
+	})
 	return strings.Join(lines, "\n"), err
 }
 
@@ -44,7 +46,7 @@ func keepSubstack(d *draft.Draft, file, text string) (string, error) {
 // has since edited what stood in for them, that edit is kept instead.
 func restore(d *draft.Draft, file, text string) (string, error) {
 	e := newEditor(text)
-	saved := make([]string, len(e.was)) // blank but for the saved lines, so that numbers agree
+	saved := make([]string, len(e.was)) // All but the saved lines stay blank, so that line numbers agree.
 	for i, line := range e.was {
 		if rest, ok := strings.CutPrefix(line, savedPrefix); ok {
 			saved[i], e.now[i] = rest, nil
@@ -72,7 +74,7 @@ func restore(d *draft.Draft, file, text string) (string, error) {
 		return "", err
 	}
 	if len(originals) == 0 && now.Exists && !strings.HasPrefix(now.Text, movedHeader) {
-		return text, nil // keepSubstack gave it to the site
+		return text, nil // keepSubstack has given the file to the site.
 	}
 	was := ""
 	for _, l := range originals {
@@ -88,7 +90,7 @@ func restore(d *draft.Draft, file, text string) (string, error) {
 	}
 	for _, s := range slices.Concat(everyStack(d)...) {
 		if s.Target == moved && s.Path != file {
-			return e.String(), nil // a copy of this service still needs it
+			return e.String(), nil // A copy of this service still needs it.
 		}
 	}
 	return e.String(), d.Set(moved, draft.Content{})

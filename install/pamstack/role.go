@@ -19,9 +19,9 @@ const (
 	// factor proves who someone is by other means than the password. A module
 	// that is not known here counts as one, which is the cautious guess.
 	factor    role = iota
-	password       // checks PAM_AUTHTOK
-	condition      // looks at the account or the machine, and asks nothing
-	quiet          // running it during a failed attempt changes nothing
+	password       // A password module checks PAM_AUTHTOK.
+	condition      // A condition looks at the account or the machine, and asks nothing.
+	quiet          // A quiet module changes nothing if it runs during a failed attempt.
 	keyprint
 )
 
@@ -121,7 +121,7 @@ func (l Line) outcomes(knownUser bool) []Code {
 // modules' source.
 func (l Line) canIgnore(knownUser bool) bool {
 	switch l.name() {
-	case "unix", "extrausers": // the second is a copy of the first
+	case "unix", "extrausers": // The second is a copy of the first.
 		return false
 	case "sss", "ldap", "krb5", "userdb":
 		return slices.ContainsFunc(l.Args, func(arg string) bool {
@@ -140,7 +140,9 @@ func (s Stack) TakesPassword() bool {
 
 // Demands says whether the site's own lines run a line's module.
 func (s Stack) Demands(l Line) bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return step.Kind == Module && !step.own() && step.name() == l.name() })
+	return slices.ContainsFunc(s, func(step Step) bool {
+		return step.Kind == Module && !step.own() && step.name() == l.name()
+	})
 }
 
 // NamesKeyprint says whether the stack has any line of keyprint's module.

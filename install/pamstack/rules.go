@@ -52,20 +52,24 @@ type rhythm uint8
 const (
 	unjudged rhythm = iota
 	refused
-	handedOver     // verify asked for the fallback module
-	fallbackPassed // and that module returned PAM_SUCCESS
+	handedOver     // verify has asked for the fallback module.
+	fallbackPassed // That module has returned PAM_SUCCESS.
 	accepted
 )
 
 // history is what the rules need to know of an attempt's way through the new stack.
 type history struct {
 	captured, aborted bool
-	asked, password   bool // a password module ran; one passed
-	passwordBefore    bool // one passed in the old stack, which goes on where capture is cancelled
-	otherProof        int  // 1 + the step of a factor that passed while no password had
-	rhythm            rhythm
-	// One stack ran a site's line that the other did not; and not just a quiet one.
-	strayed, strayedLoudly bool
+	// asked says that a password module ran, and password that one passed.
+	asked, password bool
+	// passwordBefore says that one passed in the old stack, which goes on where capture is cancelled.
+	passwordBefore bool
+	// otherProof is 1 plus the step of a factor that passed while no password had, or 0.
+	otherProof int
+	rhythm     rhythm
+	// diverged says that one stack ran a line of the site's that the other did not,
+	// and divergedVisibly that it was not a quiet one.
+	diverged, divergedVisibly bool
 }
 
 // keyprintResults returns what the module can return for an enforced user.
@@ -106,8 +110,9 @@ func (h *history) record(l Line, code Code, was attempt) error {
 		}
 	case condition:
 		if l.name() == "faillock" && l.has("authfail") && h.rhythm != unjudged && h.password {
-			return Refusal{Line: l, Reason: "pam_faillock counts refused rhythms, so it can lock the owner out before the fallback",
-				Cure: "move it above verify"}
+			return Refusal{Line: l,
+				Reason: "pam_faillock counts refused rhythms, so it can lock the owner out before the fallback",
+				Cure:   "move it above verify"}
 		}
 	case quiet:
 	}
@@ -119,7 +124,8 @@ var authModes = []string{"capture", "verify", "verify fallback=pam", "confirm", 
 func (h *history) recordKeyprint(l Line, code Code) error {
 	switch {
 	case !slices.Contains(authModes, strings.Join(l.Args, " ")):
-		return Refusal{Line: l, Reason: "an auth line of " + ModuleName + " takes one of: " + strings.Join(authModes, ", "), Cure: rewrite}
+		return Refusal{Line: l,
+			Reason: "an auth line of " + ModuleName + " takes one of: " + strings.Join(authModes, ", "), Cure: rewrite}
 	case l.has("capture") && h.captured, l.has("verify") && h.rhythm != unjudged:
 		return Refusal{Line: l, Reason: "the stack is guarded twice", Cure: "keep one guard"}
 	case l.has("capture"):
@@ -144,7 +150,7 @@ func (h *history) recordKeyprint(l Line, code Code) error {
 func (c Comparison) judge(a attempt) flaw {
 	before, after := a.before.result(), a.after.result()
 	if !a.enforced {
-		differs := before != after || a.strayedLoudly || a.strayed && before == Success
+		differs := before != after || a.divergedVisibly || a.diverged && before == Success
 		if before.passed() != after.passed() || differs && !c.onlyAdmission {
 			return noticed
 		}
@@ -164,7 +170,7 @@ func (c Comparison) judge(a attempt) flaw {
 		return skipsVerify
 	case before == Success && a.captured && !a.password && (judged || after == Success):
 		if a.passwordBefore {
-			return noticed // the edit is at fault, not the stack
+			return noticed // The edit is at fault, not the stack.
 		}
 		return needsNoPassword
 	case judged && !a.password && open:

@@ -16,9 +16,9 @@ type verdict struct {
 
 // run is libpam's state between two modules. Equal runs have equal futures.
 type run struct {
-	next    int // the step that runs next; len(stack) at the end
+	next    int // next is the step that runs next, or len(stack) at the end.
 	now     verdict
-	entered [maxDepth]verdict // on entering each open substack, for "reset"
+	entered [maxDepth]verdict // entered holds the verdict on entering each open substack, for "reset".
 }
 
 // Visit is one call of a module.

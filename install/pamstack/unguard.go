@@ -95,7 +95,8 @@ func RetireMoved(d *draft.Draft, service string) error {
 		}
 		moved, _ := d.Read(file)
 		older, _ := d.Read(file + ".old")
-		err = errors.Join(err, d.Set(file+".old", draft.Text(older.Text+strings.TrimPrefix(moved.Text, movedHeader))), d.Set(file, draft.Content{}))
+		err = errors.Join(err, d.Set(file+".old", draft.Text(older.Text+strings.TrimPrefix(moved.Text, movedHeader))),
+			d.Set(file, draft.Content{}))
 	}
 	return err
 }
@@ -153,16 +154,16 @@ func removeOwn(d *draft.Draft, file, text string, chosen func(Line) bool) string
 func (s Stack) placeholders() map[int]int {
 	kept := map[int]int{}
 	if s.NamesKeyprint() && !slices.ContainsFunc(s, func(step Step) bool { return !step.own() }) {
-		kept[0] = 0 // with no line left, libpam would turn to the service "other"
+		kept[0] = 0 // With no line left, libpam would turn to the service "other".
 	}
-	idle := make([]bool, len(s)) // lines of keyprint's that do nothing for the unenrolled
+	idle := make([]bool, len(s)) // These lines of keyprint's do nothing for unenrolled users.
 	for i, step := range slices.Backward(s) {
 		reach := slices.Max(step.Control[:])
 		if step.own() {
 			reach = step.Control[Ignore]
 		}
 		if step.is("verify") && i+1 < len(s) && s[i+1].Comment == ownComment {
-			reach = 0 // Guard's jump is meant to cover only its own lines, whatever is left of them
+			reach = 0 // Guard's jump is meant to cover only its own lines, whatever is left of them.
 		}
 		end, _ := s.jump(i, max(int(reach), 0))
 		if idle[i] = step.own() && !slices.Contains(idle[i+1:end], false); idle[i] || reach <= 0 {
@@ -170,7 +171,7 @@ func (s Stack) placeholders() map[int]int {
 		}
 		kept[i] = int(reach)
 		for j := i + 1; j < end; j++ {
-			if s[j].Depth == step.Depth { // a substack counts as one, whatever it holds
+			if s[j].Depth == step.Depth { // A substack counts as one, whatever it holds.
 				kept[j] = max(kept[j], 0)
 			}
 		}

@@ -40,7 +40,8 @@ func (s Server) checkBypass(d *draft.Draft, c config) error {
 }
 
 func (s Server) guardsStack(d *draft.Draft, service string) bool {
-	stack, err := pamstack.Load(d, strings.ToLower(path.Base(service)), "auth") // as libpam reads the name
+	// This is how libpam reads the name.
+	stack, err := pamstack.Load(d, strings.ToLower(path.Base(service)), "auth")
 	return err == nil && stack.NamesKeyprint() && stack.Check() == nil
 }
 
@@ -50,12 +51,14 @@ func (c config) bypass(unguarded func(service string) bool) error {
 		// open holds, for each method that needs only the password, why it meets no guard.
 		open := map[string]error{}
 		if gssapi := c.setting(keyGSSAPI, conn); gssapi.yes() {
-			open["gssapi-with-mic"] = fmt.Errorf("%s: GSSAPIAuthentication takes a ticket that the password alone gets from kinit; %s", gssapi.where(), cure)
+			open["gssapi-with-mic"] = fmt.Errorf("%s: GSSAPIAuthentication takes a ticket that the password alone "+
+				"gets from kinit; %s", gssapi.where(), cure)
 			open["gssapi-keyex"] = open["gssapi-with-mic"]
 		}
-		if service := c.setting(keyService, conn); c.usesPAM() && service.word() != ownService && unguarded(service.word()) {
-			err := fmt.Errorf("%s: sshd uses the PAM service %q, which is not guarded; make it use sshd, or enable that service first",
-				service.where(), service.word())
+		service := c.setting(keyService, conn)
+		if c.usesPAM() && service.word() != ownService && unguarded(service.word()) {
+			err := fmt.Errorf("%s: sshd uses the PAM service %q, which is not guarded; "+
+				"make it use sshd, or enable that service first", service.where(), service.word())
 			if c.prompts(conn) {
 				open["keyboard-interactive"] = err
 			}
@@ -66,10 +69,11 @@ func (c config) bypass(unguarded func(service string) bool) error {
 		switch kerberos := c.setting(keyKerberos, conn); {
 		case !c.on(keyPassword, conn):
 		case kerberos.yes():
-			open["password"] = fmt.Errorf("%s: KerberosAuthentication checks passwords without PAM; %s", kerberos.where(), cure)
+			open["password"] = fmt.Errorf("%s: KerberosAuthentication checks passwords without PAM; %s",
+				kerberos.where(), cure)
 		case !c.usesPAM():
-			open["password"] = fmt.Errorf(`%s: UsePAM is off, so sshd checks passwords past this stack; set "UsePAM yes"`,
-				c.setting(keyUsePAM, conn).where())
+			open["password"] = fmt.Errorf(`%s: UsePAM is off, so sshd checks passwords past this stack; `+
+				`set "UsePAM yes"`, c.setting(keyUsePAM, conn).where())
 		}
 		if err := suffices(c.setting(keyMethods, conn), open); err != nil {
 			return err
@@ -88,7 +92,8 @@ func suffices(methods directive, open map[string]error) error {
 	for _, list := range lists {
 		var reason error
 		for method := range strings.SplitSeq(list, ",") {
-			method, _, _ = strings.Cut(method, ":") // keyboard-interactive:pam
+			// A method may name a device, as in keyboard-interactive:pam.
+			method, _, _ = strings.Cut(method, ":")
 			if reason = open[method]; reason == nil {
 				break
 			}

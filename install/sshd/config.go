@@ -26,13 +26,13 @@ const (
 
 // directive is one setting.
 type directive struct {
-	keyword string // in lower case
+	keyword string // keyword is in lower case.
 	value   string
 	// scope holds the criteria of the Match lines around it, of which there are
 	// several if a block includes a file. It is empty outside any block.
 	scope []string
-	file  string // or, for an option, where the command line comes from
-	line  int    // from 1; 0 for an option or a default
+	file  string // For an option, file says where the command line comes from.
+	line  int    // line counts from 1, and is 0 for an option or a default.
 }
 
 func (d directive) where() string {

@@ -28,7 +28,7 @@ func (c config) setting(keyword string, conn connection) directive {
 	for _, d := range c {
 		switch {
 		case d.keyword != keyword || !conn.meets(d.scope):
-		case d.scoped() && keyword != keyUsePAM: // no block can override UsePAM
+		case d.scoped() && keyword != keyUsePAM: // No block can override UsePAM.
 			return d
 		default:
 			global = append(global, d)

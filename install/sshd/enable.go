@@ -29,12 +29,14 @@ func (s Server) Enable(d *draft.Draft) (notes []string, err error) {
 	}
 	if !h.Passwords {
 		return []string{"sshd takes no passwords, and that stays so. To ask for a key plus a rhythm, set " +
-			`"UsePAM yes", "KbdInteractiveAuthentication yes" and "AuthenticationMethods publickey,keyboard-interactive".`}, nil
+			`"UsePAM yes", "KbdInteractiveAuthentication yes" and ` +
+			`"AuthenticationMethods publickey,keyboard-interactive".`}, nil
 	}
 	if len(d.Changes()) == 0 {
 		return nil, nil
 	}
-	notes = []string{"Enforced users who log in by password now need keyprint-ssh on their side; with plain ssh they need the fallback."}
+	notes = []string{"Enforced users who log in by password now need keyprint-ssh on their side; " +
+		"with plain ssh they need the fallback."}
 	if written.needsPrompts() {
 		notes = append(notes, `A later "PasswordAuthentication no" turns keyboard-interactive off too, `+
 			`when systemd starts or reloads sshd. Without systemd, also set "KbdInteractiveAuthentication no".`)
@@ -86,7 +88,7 @@ func (s Server) Health(d *draft.Draft) Health {
 		if err != nil {
 			return Health{Passwords: true, Bypass: err}
 		}
-		if e.get(keyService) == "" { // an sshd from before PAMServiceName
+		if e.get(keyService) == "" { // This sshd is older than PAMServiceName.
 			c = append(c, directive{keyword: keyService, value: in.name, file: "the program's name in " + in.origin})
 		}
 		written, _ := s.authentication(unedited, in)

@@ -49,7 +49,7 @@ func (s Server) place(d *draft.Draft, name, content string) error {
 	if err := d.Set(file, draft.Text(content)); err != nil || reached {
 		return err
 	}
-	if err := s.dropInclude(d, name); err != nil { // it has slipped down the file
+	if err := s.dropInclude(d, name); err != nil { // An earlier Include has slipped down the file.
 		return err
 	}
 	_, dropIn := s.places(name)

@@ -26,6 +26,9 @@ const gateHeader = `# Written by "keyprint enable sshd --gate"; "keyprint disabl
 // gateEnv is all that a member's client may put in the environment.
 const gateEnv = "LANG LC_*"
 
+// noBashEnv is what the gate's file lacked in release 0.1.0.
+const noBashEnv = "BASH_ENV=/dev/null "
+
 // gateRules close every way round ForceCommand. Values are as sshd -T prints them.
 var gateRules = []struct{ keyword, value string }{
 	{"DisableForwarding", "yes"},
@@ -39,7 +42,7 @@ var gateRules = []struct{ keyword, value string }{
 	// and a BASH_ENV from ~/.pam_environment or ~/.ssh/environment is overruled.
 	// install/gate takes the three variables away again.
 	{"AcceptEnv", gateEnv},
-	{"SetEnv", "BASH_ENV=/dev/null SHLVL=1 ZDOTDIR=/nonexistent"},
+	{"SetEnv", noBashEnv + "SHLVL=1 ZDOTDIR=/nonexistent"},
 }
 
 // EnableGate puts a group behind the gate, in d, and returns what the admin
@@ -53,7 +56,8 @@ func (s Server) EnableGate(d *draft.Draft, group string) (notes []string, err er
 		return nil, err
 	}
 	if s.guardsStack(d, ownService) {
-		notes = append(notes, "sshd's own stack is guarded too, so members of "+group+" who use plain ssh need a key to reach the gate.")
+		notes = append(notes,
+			"sshd's own stack is guarded too, so members of "+group+" who use plain ssh need a key to reach the gate.")
 	}
 	return notes, nil
 }
@@ -70,14 +74,25 @@ func (s Server) GateGroup(d *draft.Draft) string {
 // CheckGate returns why sshd's side of the gate no longer holds, or nil.
 func (s Server) CheckGate(d *draft.Draft) error {
 	group, program := s.readGate(d)
+	d = d.Clone()
+	if s.HasOldGate(d) { // It still works, and doctor asks for a new one.
+		file, _ := s.locate(d, gateFile)
+		_ = edit(d, file, func(text string) string { return strings.Replace(text, "SetEnv ", "SetEnv "+noBashEnv, 1) })
+	}
 	again := d.Clone()
 	if _, err := s.planGate(again, group, program); err != nil {
 		return err
 	}
 	if !slices.Equal(again.Changes(), d.Changes()) {
-		return fmt.Errorf(`its settings were edited, or sshd no longer reads them first; run "keyprint enable sshd --gate %s" again`, group)
+		return fmt.Errorf(`its settings were edited, or sshd no longer reads them first; `+
+			`run "keyprint enable sshd --gate %s" again`, group)
 	}
 	return nil
+}
+
+// HasOldGate says whether the gate's file is still that of release 0.1.0.
+func (s Server) HasOldGate(d *draft.Draft) bool {
+	return strings.Contains(s.ownText(d, gateFile), "SetEnv SHLVL=")
 }
 
 // readGate returns the group and the program that gateFile names.
@@ -99,7 +114,8 @@ func (s Server) planGate(d *draft.Draft, group, program string) (notes []string,
 		return nil, fmt.Errorf("cannot gate the group %q: use one whose name has only letters, digits and _.@-", group)
 	}
 	if !plainPath.MatchString(program) {
-		return nil, fmt.Errorf("cannot run %q as the gate: install keyprint under a path with only letters, digits and _.-", program)
+		return nil, fmt.Errorf("cannot run %q as the gate: "+
+			"install keyprint under a path with only letters, digits and _.-", program)
 	}
 	members, err := membersOf(group)
 	if err != nil {
@@ -183,8 +199,8 @@ func (s Server) checkNotForced(d directive, member string) error {
 			return err
 		}
 	}
-	return fmt.Errorf("%s: the gate would replace %q's ForceCommand with a shell; take them out of the group, or remove that line",
-		d.where(), member)
+	return fmt.Errorf("%s: the gate would replace %q's ForceCommand with a shell; "+
+		"take them out of the group, or remove that line", d.where(), member)
 }
 
 // checkGate compares a member's effective settings with the gate's.

@@ -61,7 +61,8 @@ func (s Server) mainInstance(d *draft.Draft) instance {
 func (s Server) newInstance(origin string, command sshdconfig.Command) instance {
 	in := instance{origin: origin, name: command.Name, config: cmp.Or(command.Config, s.Config)}
 	for _, option := range command.Options {
-		in.options = append(in.options, directive{keyword: option.Keyword, value: option.Value, file: "-o in " + origin})
+		in.options = append(in.options,
+			directive{keyword: option.Keyword, value: option.Value, file: "-o in " + origin})
 	}
 	in.truncated = command.Truncated && (in.options != nil || !s.isMain(in))
 	return in
@@ -106,10 +107,14 @@ var (
 	// optionFiles hold the options of the distribution's own service.
 	optionFiles = []string{"/etc/default/ssh", "/etc/sysconfig/sshd", "/etc/sysconfig/ssh"}
 	// serviceFiles are where an admin starts sshd in a way of their own.
-	serviceFiles = []string{"/etc/systemd/system/*.service", "/etc/systemd/system/*.service.d/*.conf", "/etc/inetd.conf"}
+	serviceFiles = []string{
+		"/etc/systemd/system/*.service", "/etc/systemd/system/*.service.d/*.conf", "/etc/inetd.conf",
+	}
 
-	assignment  = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)=(.*)$`)
-	sshdCommand = regexp.MustCompile(`(?m)^(?:[ \t]*ExecStart[ \t]*=[-+!: \t]*|[^#\s]+\s+stream\s.*\s)(/\S*sshd[^/\s]*(?:[ \t].*)?)$`)
+	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)=(.*)$`)
+	// sshdCommand finds sshd's command line in a unit's ExecStart or in a line of inetd.conf.
+	sshdCommand = regexp.MustCompile(`(?m)^(?:[ \t]*ExecStart[ \t]*=[-+!: \t]*|[^#\s]+\s+stream\s.*\s)` +
+		`(/\S*sshd[^/\s]*(?:[ \t].*)?)$`)
 )
 
 // configured returns the command lines that the next start would use.
@@ -134,7 +139,7 @@ func (s Server) configured(d *draft.Draft) []instance {
 }
 
 func (s Server) readService(d *draft.Draft, file string, inherited map[string]string) []instance {
-	content, _ := d.Read(file) // a masked unit is no regular file
+	content, _ := d.Read(file) // A masked unit is no regular file.
 	text := strings.ReplaceAll(content.Text, "\\\n", " ")
 	variables := map[string]string{}
 	for _, m := range assignment.FindAllStringSubmatch(text, -1) {
@@ -148,7 +153,9 @@ func (s Server) readService(d *draft.Draft, file string, inherited map[string]st
 	}
 	var found []instance
 	for _, m := range sshdCommand.FindAllStringSubmatch(text, -1) {
-		argv := sshdconfig.Words(os.Expand(m[1], func(name string) string { return variables[name] + " " + inherited[name] }))
+		argv := sshdconfig.Words(os.Expand(m[1], func(name string) string {
+			return variables[name] + " " + inherited[name]
+		}))
 		if !strings.Contains(filepath.Base(argv[0]), "keygen") {
 			found = append(found, s.newInstance(file, sshdconfig.ParseCommand(argv)))
 		}
@@ -160,6 +167,8 @@ func (s Server) readService(d *draft.Draft, file string, inherited map[string]st
 func assign(variables map[string]string, text string) {
 	for _, m := range assignment.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", ""), -1) {
 		value, _, _ := strings.Cut(m[2], " #")
-		variables[m[1]] = os.Expand(strings.Join(sshdconfig.Words(value), " "), func(name string) string { return variables[name] })
+		variables[m[1]] = os.Expand(strings.Join(sshdconfig.Words(value), " "), func(name string) string {
+			return variables[name]
+		})
 	}
 }

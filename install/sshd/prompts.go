@@ -130,7 +130,9 @@ func (c config) lacksPrompts(conn connection) bool {
 func (c config) outsideBlocks() config { return slices.DeleteFunc(slices.Clone(c), directive.scoped) }
 
 func (c config) setsPrompts(scope []string) bool {
-	return slices.ContainsFunc(c, func(d directive) bool { return d.keyword == keyPrompts && slices.Equal(d.scope, scope) })
+	return slices.ContainsFunc(c, func(d directive) bool {
+		return d.keyword == keyPrompts && slices.Equal(d.scope, scope)
+	})
 }
 
 func promptsSetting(on bool) string {
@@ -151,8 +153,8 @@ func (c config) checkPrompts(written config) error {
 				`which keyprint switched on; run "keyprint enable sshd", `+
 				`or put "KbdInteractiveAuthentication no" beside that line`, written.setting(keyPassword, conn).where())
 		case written.prompts(conn) && !c.prompts(conn):
-			return fmt.Errorf("%s turns the password method off, and %s turns keyboard-interactive on, perhaps for the same login; "+
-				"set KbdInteractiveAuthentication in the first block too",
+			return fmt.Errorf("%s turns the password method off, and %s turns keyboard-interactive on, "+
+				"perhaps for the same login; set KbdInteractiveAuthentication in the first block too",
 				written.setting(keyPassword, conn).where(), written.setting(keyPrompts, conn).where())
 		case c.usesPAM() && c.lacksPrompts(conn):
 			return fmt.Errorf("%s: keyboard-interactive is off, so enforced users cannot log in by password; "+

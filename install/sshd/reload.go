@@ -139,7 +139,7 @@ func socketActivated(pid int) (bool, error) {
 		heap := make([]byte, end-start)
 		_, err := memory.ReadAt(heap, start)
 		found := bytes.Contains(heap, fmt.Appendf(nil, "LISTEN_PID=%d\x00", pid))
-		clear(heap) // the host keys are there too
+		clear(heap) // The host keys are there too.
 		if found || err != nil {
 			return found, err
 		}
@@ -149,7 +149,7 @@ func socketActivated(pid int) (bool, error) {
 
 // restartService has systemd, which holds the socket meanwhile, restart an sshd.
 func restartService(pid int) error {
-	const unit = "ssh.service" // socket activation is a patch of Debian's and Ubuntu's
+	const unit = "ssh.service" // Socket activation is a patch of Debian's and Ubuntu's.
 	out, _ := exec.Command("systemctl", "show", "--property=MainPID,KillMode", unit).Output()
 	// Any other KillMode would end the open connections, the admin's among them.
 	if properties := strings.Fields(string(out)); !slices.Contains(properties, fmt.Sprint("MainPID=", pid)) ||

@@ -26,8 +26,9 @@ func checkShells(members []users.User) error {
 	var errs []error
 	for _, member := range members {
 		if shell := cmp.Or(member.Shell, "/bin/sh"); !StartsGateFirst(shell) {
-			errs = append(errs, fmt.Errorf("%q has the shell %q, which is not known to start the gate before the user's own files; "+
-				"give them bash, zsh, ksh or sh with chsh, or take them out of the group", member.Name, shell))
+			errs = append(errs,
+				fmt.Errorf("%q has the shell %q, which is not known to start the gate before the user's own files; "+
+					"give them bash, zsh, ksh or sh with chsh, or take them out of the group", member.Name, shell))
 		}
 	}
 	return errors.Join(errs...)
@@ -38,7 +39,7 @@ func checkShells(members []users.User) error {
 func StartsGateFirst(shell string) bool {
 	program, err := filepath.EvalSymlinks(shell)
 	if err != nil {
-		program = shell // sshd admits nobody whose shell is missing
+		program = shell // sshd admits nobody whose shell is missing.
 	}
 	name := filepath.Base(shell)
 	return noShell.MatchString(name) || quietShell.MatchString(name) && quietShell.MatchString(filepath.Base(program))

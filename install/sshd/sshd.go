@@ -16,8 +16,8 @@ import (
 
 // Server is an installed sshd.
 type Server struct {
-	Program string // the sshd that checks configs
-	Config  string // its main config file
+	Program string // Program is the sshd that checks configs.
+	Config  string // Config is its main config file.
 }
 
 // System is the machine's own sshd.
@@ -47,7 +47,7 @@ func (s Server) effective(config, user string) (settings, error) {
 	if !s.Installed() {
 		return nil, fmt.Errorf("there is no %s; install the OpenSSH server first", s.Program)
 	}
-	_ = os.Mkdir(privsepDir, 0o755) // if it is needed and missing, sshd says so
+	_ = os.Mkdir(privsepDir, 0o755) // If it is needed and missing, sshd says so.
 	// sshd's NSS look-ups may wait for a directory server that is down.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
@@ -58,7 +58,8 @@ func (s Server) effective(config, user string) (settings, error) {
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf(`sshd -T: %w: %s; mend its config until "sshd -t" passes`, err, strings.TrimSpace(complaint.String()))
+		return nil, fmt.Errorf(`sshd -T: %w: %s; mend its config until "sshd -t" passes`,
+			err, strings.TrimSpace(complaint.String()))
 	}
 	e := settings{}
 	for line := range strings.Lines(string(out)) {

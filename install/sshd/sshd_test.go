@@ -64,22 +64,28 @@ func TestPrompts(t *testing.T) {
 	)
 	const git = "Match User git\nPasswordAuthentication no\n"
 	for name, c := range map[string]struct{ main, dropIn, want, refusal string }{
-		"debian":          {main: debian, want: off},
-		"old spelling":    {main: "usepam=yes\r\nSKeyAuthentication\tno # why", want: "usepam=yes\r\n" + hidden("SKeyAuthentication\tno # why")},
-		"already on":      {main: "UsePAM yes\n" + git},
-		"keys only":       {main: debian + "PasswordAuthentication no\n"},
-		"drop-in wins":    {main: dropIns + debian + "PasswordAuthentication yes\n", dropIn: "PasswordAuthentication no\n"},
+		"debian": {main: debian, want: off},
+		"old spelling": {main: "usepam=yes\r\nSKeyAuthentication\tno # why",
+			want: "usepam=yes\r\n" + hidden("SKeyAuthentication\tno # why")},
+		"already on": {main: "UsePAM yes\n" + git},
+		"keys only":  {main: debian + "PasswordAuthentication no\n"},
+		"drop-in wins": {main: dropIns + debian + "PasswordAuthentication yes\n",
+			dropIn: "PasswordAuthentication no\n"},
 		"no PAM":          {want: added("UsePAM yes")},
 		"no PAM, keys":    {main: "PasswordAuthentication no\n"},
 		"closed for some": {main: debian + git, want: off + "Match User git\n" + no + "PasswordAuthentication no\n"},
 		"open for some": {main: debian + "PasswordAuthentication no\nMatch Address ::1\nPasswordAuthentication yes\n",
 			want: debian + "PasswordAuthentication no\nMatch Address ::1\n" + yes + "PasswordAuthentication yes\n"},
-		"match ends with its file": {main: dropIns + debian, dropIn: "Match User b\nX11Forwarding no\n", want: dropIns + off},
-		"key plus rhythm":          {main: "UsePAM yes\nAuthenticationMethods publickey,keyboard-interactive\n"},
-		"blocks that may overlap":  {main: debian + git + "Match Group a\nKbdInteractiveAuthentication yes\n", refusal: "first block"},
-		"key plus password":        {main: debian + "AuthenticationMethods publickey,password\n", refusal: "sshd_config:3"},
-		"dormant method":           {main: debian + "AuthenticationMethods publickey keyboard-interactive\n", refusal: "dormant"},
-		"include loop":             {main: "Include sshd_config sshd_config\n", refusal: "nested"},
+		"match ends with its file": {main: dropIns + debian, dropIn: "Match User b\nX11Forwarding no\n",
+			want: dropIns + off},
+		"key plus rhythm": {main: "UsePAM yes\nAuthenticationMethods publickey,keyboard-interactive\n"},
+		"blocks that may overlap": {main: debian + git + "Match Group a\nKbdInteractiveAuthentication yes\n",
+			refusal: "first block"},
+		"key plus password": {main: debian + "AuthenticationMethods publickey,password\n",
+			refusal: "sshd_config:3"},
+		"dormant method": {main: debian + "AuthenticationMethods publickey keyboard-interactive\n",
+			refusal: "dormant"},
+		"include loop": {main: "Include sshd_config sshd_config\n", refusal: "nested"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := withConfig(c.main, c.dropIn)
@@ -126,7 +132,8 @@ func TestFollowPasswords(t *testing.T) {
 func TestDisableRestoresEveryByte(t *testing.T) {
 	line := rapid.SampledFrom([]string{
 		"", "# comment", "UsePAM yes", "UsePAM no", "Match User a", "Match all", "#KbdInteractiveAuthentication no",
-		"  KbdInteractiveAuthentication no\r", "KbdInteractiveAuthentication yes", "PasswordAuthentication no", "\tPasswordAuthentication yes",
+		"  KbdInteractiveAuthentication no\r", "KbdInteractiveAuthentication yes", "PasswordAuthentication no",
+		"\tPasswordAuthentication yes",
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := func(label string) string { return strings.Join(rapid.SliceOfN(line, 0, 6).Draw(t, label), "\n") }
@@ -196,9 +203,12 @@ func TestConfiguredCommandLines(t *testing.T) {
 		{"/etc/default/ssh", `SSHD_OPTS="-4 -o 'UsePAM no' -oA=b" # why`, "sshd sshd_config usepam=no a=b"},
 		{"/etc/default/ssh", "A=-oUsePAM=no\nexport SSHD_OPTS=\"$A -f /etc/ssh/b\"", "sshd b usepam=no"},
 		{"/etc/sysconfig/sshd", `OPTIONS='-Deo UsePAM=no'`, "sshd sshd_config usepam=no"},
-		{unit, "Environment=\"X=-o UsePAM=no\"\nExecStart=-/usr/sbin/sshd2 -D \\\n $X -f/etc/ssh/b", "sshd2 b usepam=no"},
-		{unit, "ExecStartPre=/usr/sbin/sshd -t\nExecStart=/usr/libexec/sshd-keygen rsa\nExecStart=/usr/sbin/sshd -f /missing", ""},
-		{"/etc/inetd.conf", "ssh stream tcp nowait root /usr/sbin/sshd sshd -i -o UsePAM=no", "sshd sshd_config usepam=no"},
+		{unit, "Environment=\"X=-o UsePAM=no\"\nExecStart=-/usr/sbin/sshd2 -D \\\n $X -f/etc/ssh/b",
+			"sshd2 b usepam=no"},
+		{unit, "ExecStartPre=/usr/sbin/sshd -t\nExecStart=/usr/libexec/sshd-keygen rsa\nExecStart=/usr/sbin/sshd " +
+			"-f /missing", ""},
+		{"/etc/inetd.conf", "ssh stream tcp nowait root /usr/sbin/sshd sshd -i -o UsePAM=no",
+			"sshd sshd_config usepam=no"},
 	} {
 		var got []string
 		for _, in := range System.configured(inMemory(System.Config, "", other, "", c[0], c[1])) {

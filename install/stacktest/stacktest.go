@@ -63,13 +63,16 @@ func Debian(primary ...string) Files {
 	}
 	plain := "#%PAM-1.0\n\n@include common-auth\n" + debianRest
 	return Files{
-		"common-auth":     common + Lines("auth\trequisite\tpam_deny.so", "auth\trequired\tpam_permit.so"),
-		"common-account":  "account required pam_unix.so\n",
-		"common-session":  "session required pam_unix.so\n",
-		"common-password": Lines("password [success=1 default=ignore] pam_unix.so yescrypt", "password requisite pam_deny.so", "password required pam_permit.so"),
-		"login": Lines("auth optional pam_faildelay.so delay=1", "auth requisite pam_nologin.so", "session required pam_env.so",
+		"common-auth":    common + Lines("auth\trequisite\tpam_deny.so", "auth\trequired\tpam_permit.so"),
+		"common-account": "account required pam_unix.so\n",
+		"common-session": "session required pam_unix.so\n",
+		"common-password": Lines("password [success=1 default=ignore] pam_unix.so yescrypt",
+			"password requisite pam_deny.so", "password required pam_permit.so"),
+		"login": Lines("auth optional pam_faildelay.so delay=1", "auth requisite pam_nologin.so",
+			"session required pam_env.so",
 			"# The password.", "@include common-auth", "", "auth optional pam_group.so") + debianRest,
-		"su":     Lines("auth sufficient pam_rootok.so", "# auth required pam_wheel.so", "@include common-auth") + debianRest,
+		"su": Lines("auth sufficient pam_rootok.so", "# auth required pam_wheel.so", "@include common-auth") +
+			debianRest,
 		"su-l":   Lines("auth include su", "account include su", "session include su"),
 		"sudo":   plain,
 		"sudo-i": plain,
@@ -103,7 +106,8 @@ func Fedora(features ...string) Files {
 			{"u2f-2fa", "required pam_u2f.so cue"},
 			{"sssd", "[default=1 ignore=ignore success=ok] pam_usertype.so isregular"},
 			{"sssd", "[default=1 ignore=ignore success=ok] pam_localuser.so"},
-			{"smartcard", "[success=done authinfo_unavail=ignore user_unknown=ignore ignore=ignore default=die] pam_sss.so try_cert_auth"},
+			{"smartcard", "[success=done authinfo_unavail=ignore user_unknown=ignore ignore=ignore default=die] " +
+				"pam_sss.so try_cert_auth"},
 			{"", "sufficient pam_unix.so nullok"},
 			{"sssd", "[default=1 ignore=ignore success=ok] pam_usertype.so isregular"},
 			{"sssd", "sufficient pam_sss.so forward_pass"},
@@ -150,7 +154,8 @@ func Arch() Files {
 			"auth optional pam_permit.so",
 			"auth required pam_env.so",
 			"auth required pam_faillock.so authsucc") + unixRest,
-		"system-login":        Lines("auth required pam_shells.so", "auth requisite pam_nologin.so", "auth include system-auth"),
+		"system-login": Lines("auth required pam_shells.so", "auth requisite pam_nologin.so",
+			"auth include system-auth"),
 		"system-local-login":  "auth include system-login\n",
 		"system-remote-login": "auth include system-login\n",
 		"login":               Lines("auth requisite pam_nologin.so", "auth include system-local-login") + rest,
@@ -174,7 +179,8 @@ func Gentoo() Files {
 			"auth [success=1 ignore=ignore default=bad] pam_unix.so nullok try_first_pass",
 			"auth [default=die] pam_faillock.so authfail",
 			"account required pam_faillock.so") + unixRest,
-		"su":   Lines("auth sufficient pam_rootok.so", "auth include system-auth", "account include system-auth", "session include system-auth"),
+		"su": Lines("auth sufficient pam_rootok.so", "auth include system-auth", "account include system-auth",
+			"session include system-auth"),
 		"su-l": "auth include su\n" + unixRest,
 	})
 }

@@ -10,7 +10,7 @@ func TestParseTitle(t *testing.T) {
 	for title, want := range map[string]string{
 		"sshd: /usr/sbin/sshd -D [listener] 0 of 10-100 startups\x00":         "sshd  false",
 		"sshd2: /usr/sbin/sshd2 -f /etc/b -o UsePAM no [listener] 1 of 9\x00": "sshd2 /etc/b false usepam=no",
-		"sshd: /usr/sbin/sshd -oLoginGraceTime=9 -g 5\x00":                    "sshd  true logingracetime=5 logingracetime=9",
+		"sshd: /sbin/sshd -oA=9 -g 5\x00":                                     "sshd  true logingracetime=5 a=9",
 		"sshd: alice [priv]\x00":                                              "",
 		"/usr/sbin/inetd\x00":                                                 "",
 	} {

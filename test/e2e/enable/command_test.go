@@ -35,19 +35,20 @@ func TestEnableRefusesABrokenInstallation(t *testing.T) {
 
 func TestAFingerprintOrSmartcardIsRefusedWithTheReason(t *testing.T) {
 	t.Parallel()
-	for feature, module := range map[string]string{"fingerprint": "pam_fprintd.so", "smartcard": "pam_sss.so try_cert_auth"} {
+	for feature, module := range map[string]string{"fingerprint": "pam_fprintd.so",
+		"smartcard": "pam_sss.so try_cert_auth"} {
 		t.Run(feature, func(t *testing.T) {
 			m := newMachine(t, rig.Bookworm, stacktest.Fedora("sssd", feature))
 			m.refuses(module+" can succeed without the password", "enable", "--yes", "sshd", "sudo")
 			m.finds(install.Unguarded, "login", "disable-feature with-"+feature)
-			m.keyprint("enable", "--yes", "sshd") // password-auth has neither
+			m.keyprint("enable", "--yes", "sshd") // password-auth has neither.
 		})
 	}
 }
 
 func TestAFailedWriteChangesNothing(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
-	m.Sh(`mount --bind /etc/pam.d/sudo-i /etc/pam.d/sudo-i`) // a mount point cannot be renamed over
+	m.Sh(`mount --bind /etc/pam.d/sudo-i /etc/pam.d/sudo-i`) // A mount point cannot be renamed over.
 	m.refuses("nothing was changed", "enable", "--yes", "--revert-after", "1h", "sudo")
 }
 
@@ -55,7 +56,8 @@ func TestEnableAsksFirst(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
 	before := m.snapshot()
 	m.refuses("add --yes", "enable", "sudo")
-	if out := m.keyprint("enable", "--dry-run", "--yes", "sudo"); !strings.Contains(out, "+auth requisite pam_keyprint.so capture") {
+	out := m.keyprint("enable", "--dry-run", "--yes", "sudo")
+	if !strings.Contains(out, "+auth requisite pam_keyprint.so capture") {
 		t.Error(out)
 	}
 	ask := func(answer, trial, meanwhile string) int {
@@ -71,7 +73,8 @@ func TestEnableAsksFirst(t *testing.T) {
 		t.Error("no answer was taken for yes")
 	}
 	m.checkSame(before)
-	if ask("y", "", `echo '# mine' >>/etc/pam.d/sudo`) != 1 || !strings.HasSuffix(m.ReadFile("/etc/pam.d/sudo"), "# mine\n") {
+	if ask("y", "", `echo '# mine' >>/etc/pam.d/sudo`) != 1 ||
+		!strings.HasSuffix(m.ReadFile("/etc/pam.d/sudo"), "# mine\n") {
 		t.Error("an edit made during the question was not respected")
 	}
 	if ask("y", "", "true") != 0 || !m.Exists(trialFile) {
@@ -85,12 +88,14 @@ func TestEnableAsksFirst(t *testing.T) {
 		t.Error("--yes started a trial")
 	}
 
-	for _, args := range []string{"enable", "enable su --waive", "enable su --revert-after=-1s", "disable", "disable su --all"} {
+	for _, args := range []string{"enable", "enable su --waive", "enable su --revert-after=-1s", "disable",
+		"disable su --all"} {
 		if r := m.Run(rig.Shell("keyprint " + args)); r.Code != 2 {
 			t.Errorf("keyprint %s: %+v", args, r)
 		}
 	}
-	if r := m.Run(rig.Shell("keyprint disable --all --yes").As("bob")); r.Code != 1 || !strings.Contains(r.Stderr, "only root") {
+	r := m.Run(rig.Shell("keyprint disable --all --yes").As("bob"))
+	if r.Code != 1 || !strings.Contains(r.Stderr, "only root") {
 		t.Errorf("as bob: %+v", r)
 	}
 }
@@ -102,7 +107,8 @@ func TestJSONSaysWhetherAnythingChanged(t *testing.T) {
 		args    string
 		changed bool
 	}{
-		{"disable -y sudo", false}, {"enable -n sudo", true}, {"enable -y --revert-after 1h sudo", true}, {"enable -y sudo", false},
+		{"disable -y sudo", false}, {"enable -n sudo", true}, {"enable -y --revert-after 1h sudo", true},
+		{"enable -y sudo", false},
 		{"disable -n sudo", true}, {"disable -y --all", true}, {"disable -n --all", false},
 	} {
 		var report struct {
@@ -111,7 +117,8 @@ func TestJSONSaysWhetherAnythingChanged(t *testing.T) {
 			RevertAt time.Time `json:"revert_at"`
 		}
 		out := m.Sh("keyprint " + c.args + " --json")
-		if err := json.Unmarshal([]byte(out), &report); err != nil || report.Changed == nil || *report.Changed != c.changed ||
+		err := json.Unmarshal([]byte(out), &report)
+		if err != nil || report.Changed == nil || *report.Changed != c.changed ||
 			len(report.Files) > 0 != c.changed || report.RevertAt.IsZero() == strings.Contains(c.args, "revert") {
 			t.Errorf("%s: %v\n%s", c.args, err, out)
 		}
@@ -157,10 +164,12 @@ func TestEachChangeIsLogged(t *testing.T) {
 		keyprint disable -y --all`).WithEnv("SUDO_USER=bob"))
 	m.Eventually("the last line", func() bool { return strings.Contains(m.Log(), `subject="all"`) })
 	var got []string
-	for _, line := range regexp.MustCompile(`action=(\w+) subject="(.*?)" by="bob"`).FindAllStringSubmatch(m.Log(), -1) {
+	byBob := regexp.MustCompile(`action=(\w+) subject="(.*?)" by="bob"`)
+	for _, line := range byBob.FindAllStringSubmatch(m.Log(), -1) {
 		got = append(got, line[1]+" "+line[2])
 	}
-	if want := "enable sudo, sudo-i|confirm sudo, sudo-i|enable su, su-l|revert su, su-l|disable all"; strings.Join(got, "|") != want {
+	want := "enable sudo, sudo-i|confirm sudo, sudo-i|enable su, su-l|revert su, su-l|disable all"
+	if strings.Join(got, "|") != want {
 		t.Errorf("logged %q", got)
 	}
 }

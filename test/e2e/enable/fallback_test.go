@@ -67,8 +67,10 @@ func TestNullokIsNoFallback(t *testing.T) {
 	m.keyprint("enable", "--yes", "login", "--fallback", "pam_google_authenticator.so nullok")
 	m.ends("no secret", m.login(pamtester("login", "alice"), paster), false)
 
-	m.Must(rig.Shell(`umask 377; printf '%s\n' AAAAAAAAAAAAAAAAAAAAAAAAAA '" TOTP_AUTH' 12345678 >~/.google_authenticator`).As("alice"))
-	m.ends("a scratch code", answer(m.login(pamtester("login", "alice"), paster), "Verification code", "12345678"), true)
+	m.Must(rig.Shell(`umask 377; printf '%s\n' AAAAAAAAAAAAAAAAAAAAAAAAAA '" TOTP_AUTH' 12345678 ` +
+		`>~/.google_authenticator`).As("alice"))
+	m.ends("a scratch code", answer(m.login(pamtester("login", "alice"), paster), "Verification code", "12345678"),
+		true)
 }
 
 func TestAFactorThatTheSiteDemands(t *testing.T) {

@@ -14,7 +14,8 @@ import (
 func signalledAt(signal, file string, args ...string) rig.Cmd {
 	const calls = "?renameat,?renameat2"
 	return rig.Command(append([]string{
-		"strace", "-fqq", "-o/dev/null", "-P", file, "-etrace=" + calls, "-einject=" + calls + ":signal=" + signal, "keyprint",
+		"strace", "-fqq", "-o/dev/null", "-P", file, "-etrace=" + calls, "-einject=" + calls + ":signal=" + signal,
+		"keyprint",
 	}, args...)...)
 }
 
@@ -34,7 +35,7 @@ func TestAKilledCommandIsTidiedUpByTheNext(t *testing.T) {
 			m.ends("bob, meanwhile", m.login(pamtester("sudo", "bob"), paster), true)
 			m.finds(install.Fault, "PAM", "cut short")
 		}
-		m.keyprint("disable", "--yes", "su") // any command that edits will do
+		m.keyprint("disable", "--yes", "su") // Any command that edits will do.
 		m.checkSame(before)
 	}
 

@@ -74,7 +74,8 @@ func unwrapped(text string) string { return strings.Join(strings.Fields(text), "
 
 // snapshot describes every file that enable could touch.
 func (m *machine) snapshot() string {
-	return m.Sh(`set -- /etc/pam.d /etc/keyprint/guarded /etc/security /etc/ssh /etc/systemd /usr/lib/pam.d /var/lib/keyprint/install
+	return m.Sh(`set -- /etc/pam.d /etc/keyprint/guarded /etc/security /etc/ssh /etc/systemd \
+			/usr/lib/pam.d /var/lib/keyprint/install
 		{ find "$@" ! -type d -printf '%p %m %u:%g %l\n'; find "$@" -type f -exec cksum {} +; } 2>/dev/null | sort`)
 }
 

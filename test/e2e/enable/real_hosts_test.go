@@ -72,9 +72,11 @@ func TestPkexec(t *testing.T) {
 	// session to report to, it goes no further than PAM.
 	passes := func(user string, answers ...string) bool {
 		helper := rig.Command("/usr/lib/polkit-1/polkit-agent-helper-1", user).As(user)
-		return !strings.Contains(m.Run(helper.WithStdin("cookie\n"+lines(answers...))).Stderr, "pam_authenticate failed")
+		return !strings.Contains(m.Run(helper.WithStdin("cookie\n"+lines(answers...))).Stderr,
+			"pam_authenticate failed")
 	}
-	if passes("alice", password, "") || !passes("alice", password, m.codes[0]) || passes("alice", password, m.codes[0]) {
+	if passes("alice", password, "") || !passes("alice", password, m.codes[0]) ||
+		passes("alice", password, m.codes[0]) {
 		t.Error("alice does not get in by a code, once")
 	}
 	if passes("bob", wrong) || !passes("bob", password) {
@@ -93,7 +95,8 @@ func TestAPackageUpgradeReplacesAGuardedFile(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
 	upgrade := func(version string) {
 		m.Sh(`mkdir -p /tmp/p/DEBIAN /tmp/p/etc/pam.d; cd /tmp/p
-			printf 'Package: host\nVersion: %s\nArchitecture: all\nMaintainer: x <x@example.org>\nDescription: x\n' "$1" >DEBIAN/control
+			printf 'Package: host\nVersion: %s\nArchitecture: all\nMaintainer: x <x@example.org>\nDescription: x\n' \
+				"$1" >DEBIAN/control
 			echo /etc/pam.d/host >DEBIAN/conffiles
 			printf '# %s\n@include common-auth\n' "$1" >etc/pam.d/host
 			dpkg-deb -b . /tmp/host.deb; dpkg -i --force-confnew /tmp/host.deb`, version)

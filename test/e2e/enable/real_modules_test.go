@@ -22,8 +22,10 @@ func TestSSSDThenDuo(t *testing.T) {
 	m.WriteFile("/etc/sssd/sssd.conf", lines("[sssd]", "services = nss, pam", "domains = site", "[domain/site]",
 		"id_provider = proxy", "proxy_lib_name = files", "auth_provider = proxy", "proxy_pam_target = backend"), 0o600)
 	// Duo passes those outside its groups without calling its service.
-	m.WriteFile("/etc/security/pam_duo.conf", lines("[duo]", "ikey = x", "skey = x", "host = localhost", "groups = nogroup"), 0o600)
-	m.WriteFile("/etc/pam.d/site", lines("auth requisite pam_sss.so", "auth sufficient pam_duo.so", "auth required pam_deny.so"), 0o644)
+	m.WriteFile("/etc/security/pam_duo.conf",
+		lines("[duo]", "ikey = x", "skey = x", "host = localhost", "groups = nogroup"), 0o600)
+	m.WriteFile("/etc/pam.d/site",
+		lines("auth requisite pam_sss.so", "auth sufficient pam_duo.so", "auth required pam_deny.so"), 0o644)
 	m.Start(rig.Command("sssd", "-i"))
 	m.Eventually("sssd", func() bool { return m.Run(rig.Pamtester("site", "bob").WithStdin(password+"\n")).Code == 0 })
 
@@ -55,9 +57,9 @@ func (m *machine) serveRADIUS(secret string) {
 			if err != nil {
 				return
 			}
-			accept := []byte{2, request[1], 0, 20} // RFC 2865, section 4.2
+			accept := []byte{2, request[1], 0, 20} // RFC 2865, section 4.2.
 			proof := md5.Sum(slices.Concat(accept, request[4:20], []byte(secret)))
-			_, _ = conn.WriteTo(append(accept, proof[:]...), client) // the client would time out
+			_, _ = conn.WriteTo(append(accept, proof[:]...), client) // The client would time out.
 		}
 	}()
 }
@@ -66,7 +68,8 @@ func TestRADIUSAsksForItsCodeAfterThePassword(t *testing.T) {
 	m := newMachineWith(t, otherModules)
 	m.serveRADIUS("secret")
 	m.WriteFile("/etc/pam_radius_auth.conf", "127.0.0.1:1812 secret 30\n", 0o600)
-	m.WriteFile("/etc/pam.d/site", lines("@include common-auth", "auth required pam_radius_auth.so force_prompt prompt=Token"), 0o644)
+	m.WriteFile("/etc/pam.d/site",
+		lines("@include common-auth", "auth required pam_radius_auth.so force_prompt prompt=Token"), 0o644)
 	m.keyprint("enable", "--yes", "site")
 	try := func(who person, token string) *rig.Terminal {
 		return answer(m.login(rig.Pamtester("site", "alice"), who), "Token", token)

@@ -63,8 +63,9 @@ func TestServicesThatSudoersNames(t *testing.T) {
 	m.keyprint("disable", "--yes", "sudo")
 	m.checkSame(before)
 
-	m.WriteFile("/etc/sudoers.d/site", lines("Defaults of_a_later_version", "NOSUCH ALL=ALL", "@includedir /nowhere"), 0o440)
-	m.keyprint("enable", "--dry-run", "sudo") // sudo only warns of these
+	m.WriteFile("/etc/sudoers.d/site", lines("Defaults of_a_later_version", "NOSUCH ALL=ALL", "@includedir /nowhere"),
+		0o440)
+	m.keyprint("enable", "--dry-run", "sudo") // sudo only warns of these.
 	m.WriteFile("/etc/sudoers.d/site", "Defaults pam_service=common-auth\n", 0o440)
 	m.refuses("many services share", "enable", "--yes", "sudo")
 	m.WriteFile("/etc/sudoers.d/site", "Defaults pam_service=\"\n", 0o440)
@@ -108,9 +109,12 @@ func TestHostsThatCannotBeTimedTrapNoOne(t *testing.T) {
 func TestGDMsSmartcardService(t *testing.T) {
 	m := newMachine(t, rig.Trixie, nil)
 	m.WriteFile("/etc/pam.d/gdm-password", lines("@include common-auth", "@include common-account"), 0o644)
-	m.WriteFile("/etc/pam.d/gdm-smartcard-sssd-or-password", lines("auth [success=2 default=ignore] pam_sss.so allow_missing_name try_cert_auth",
-		"auth substack common-auth", "auth requisite pam_nologin.so", "auth optional pam_permit.so", "@include common-account"), 0o644)
-	m.Sh(`update-alternatives --install /etc/pam.d/gdm-smartcard gdm-smartcard /etc/pam.d/gdm-smartcard-sssd-or-password 50`)
+	m.WriteFile("/etc/pam.d/gdm-smartcard-sssd-or-password",
+		lines("auth [success=2 default=ignore] pam_sss.so allow_missing_name try_cert_auth",
+			"auth substack common-auth", "auth requisite pam_nologin.so", "auth optional pam_permit.so",
+			"@include common-account"), 0o644)
+	m.Sh(`update-alternatives --install /etc/pam.d/gdm-smartcard gdm-smartcard ` +
+		`/etc/pam.d/gdm-smartcard-sssd-or-password 50`)
 	before := m.snapshot()
 	m.keyprint("enable", "--yes", "gdm-password")
 	m.finds(install.OK, "gdm-password", "guarded")

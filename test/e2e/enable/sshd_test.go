@@ -10,7 +10,8 @@ import (
 
 // offers says whether the running sshd offers a method.
 func (m *machine) offers(method string) bool {
-	return strings.Contains(m.Run(rig.Command("ssh", "-oStrictHostKeyChecking=no", "-oPreferredAuthentications=none", "alice@127.0.0.1")).Stderr, method)
+	return strings.Contains(m.Run(rig.Command("ssh", "-oStrictHostKeyChecking=no", "-oPreferredAuthentications=none",
+		"alice@127.0.0.1")).Stderr, method)
 }
 
 func TestSSHD(t *testing.T) {
@@ -22,7 +23,8 @@ func TestSSHD(t *testing.T) {
 
 	m.keyprint("enable", "--yes", "sshd")
 	m.Eventually("the reload", func() bool { return m.offers("keyboard-interactive") })
-	ssh := rig.Command("keyprint-ssh", "-oNumberOfPasswordPrompts=1", "-oPreferredAuthentications=keyboard-interactive", "alice@127.0.0.1", "true")
+	ssh := rig.Command("keyprint-ssh", "-oNumberOfPasswordPrompts=1", "-oPreferredAuthentications=keyboard-interactive",
+		"alice@127.0.0.1", "true")
 	m.ends("the owner", m.login(ssh, owner), true)
 	m.ends("an impostor", m.login(ssh, impostor), false)
 

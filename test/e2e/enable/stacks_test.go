@@ -20,12 +20,13 @@ func TestEveryShapeOfStack(t *testing.T) {
 		shapes["vendor"]["/usr/lib/pam.d/"+name] = shapes["vendor"][name]
 		delete(shapes["vendor"], name)
 	}
-	delete(shapes["vendor"], "su-l") // Debian's libpam cannot include a vendor's file by name
+	delete(shapes["vendor"], "su-l") // Debian's libpam cannot include a vendor's file by name.
 	for name, files := range shapes {
 		t.Run(name, func(t *testing.T) { checkLife(newMachine(t, rig.Bookworm, files)) })
 	}
 	t.Run("trixie", func(t *testing.T) { checkLife(newMachine(t, rig.Trixie, nil)) })
-	t.Run("fedora-on-libpam-1.7", func(t *testing.T) { checkLife(newMachine(t, rig.Trixie, shapes["fedora-sssd-faillock"])) })
+	t.Run("fedora-on-libpam-1.7",
+		func(t *testing.T) { checkLife(newMachine(t, rig.Trixie, shapes["fedora-sssd-faillock"])) })
 }
 
 func checkLife(m *machine) {
@@ -159,7 +160,8 @@ func TestDisableAllInAnyState(t *testing.T) {
 		mkfifo fifo; ln -s nowhere dangling; echo 'auth include loop' >loop; mkdir dir`)
 	before := m.snapshot()
 	m.keyprint("enable", "--yes", "--revert-after", "1h", "login", "su", "sudo", "sshd")
-	m.Sh(`sed -i --follow-symlinks -e '1i auth requisite pam_keyprint.so capture' -e '$a auth required pam_keyprint.so verify' /etc/pam.d/common-auth
+	m.Sh(`sed -i --follow-symlinks -e '1i auth requisite pam_keyprint.so capture' \
+			-e '$a auth required pam_keyprint.so verify' /etc/pam.d/common-auth
 		echo garbage >/var/lib/keyprint/install/trial.json
 		mv /etc/security/keyprint-failed.pam /tmp
 		rm /usr/local/libexec/keyprint/keyprint-worker /usr/lib/*/security/pam_keyprint.so

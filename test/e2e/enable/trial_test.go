@@ -93,7 +93,8 @@ setsid -f sh -c "exec $(sed -n 's/^ExecStart=//p' "/etc/systemd/system/multi-use
 `, 0o755)
 	m.Sh(`mkdir -p /run/systemd/system`)
 	before := m.snapshot()
-	if out := m.keyprint("enable", "--yes", "--revert-after", "1h", "sudo"); !strings.Contains(unwrapped(out), "holds over a reboot") {
+	out := m.keyprint("enable", "--yes", "--revert-after", "1h", "sudo")
+	if !strings.Contains(unwrapped(out), "holds over a reboot") {
 		t.Error(out)
 	}
 	m.reboot()

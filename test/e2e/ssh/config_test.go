@@ -52,19 +52,22 @@ func TestPlanOpensAndClosesNoLogin(t *testing.T) {
 		users := []string{"alice", "bob", "root"}
 		for range 25 {
 			config := pick("", "Include /etc/ssh/sshd_config.d/*.conf\n") + pick("UsePAM yes\n", maybe("UsePAM")) +
-				pick("KbdInteractiveAuthentication no\n", maybe("KbdInteractiveAuthentication")) + maybe("PasswordAuthentication")
+				pick("KbdInteractiveAuthentication no\n", maybe("KbdInteractiveAuthentication")) +
+				maybe("PasswordAuthentication")
 			explicit := false
 			for range random.IntN(3) {
 				prompts := pick("", maybe("KbdInteractiveAuthentication"))
 				explicit = explicit || prompts != ""
-				config += "Match " + pick("User alice", "User alice,bob", "Group bob", "all") + "\n" + maybe("PasswordAuthentication") + prompts
+				config += "Match " + pick("User alice", "User alice,bob", "Group bob", "all") + "\n" +
+					maybe("PasswordAuthentication") + prompts
 			}
 			s.WriteFile(sshd.System.Config, config, 0o644)
 			var before [3][2]bool
 			for i, user := range users {
 				before[i][0], before[i][1] = s.methods(user)
 			}
-			if err := s.apply(sshd.System.Enable); explicit && strings.Contains(fmt.Sprint(err), "in the first block too") {
+			err := s.apply(sshd.System.Enable)
+			if explicit && strings.Contains(fmt.Sprint(err), "in the first block too") {
 				continue
 			} else if err != nil {
 				t.Fatalf("%v\n%s", err, config)
@@ -89,7 +92,8 @@ func TestPlanLeavesAKeysOnlyUserSo(t *testing.T) {
 		for _, config := range []string{
 			"Include site/*.conf\n" + keysOnly,
 			"Include site/[!_]off\n" + keysOnly,
-			"PasswordAuthentication no\nMatch User alice\nPasswordAuthentication yes\nMatch User bob\nKbdInteractiveAuthentication yes\n",
+			"PasswordAuthentication no\nMatch User alice\nPasswordAuthentication yes\nMatch User bob\n" +
+				"KbdInteractiveAuthentication yes\n",
 		} {
 			s.WriteFile(sshd.System.Config, config, 0o644)
 			if password, prompts := s.methods("bob"); password || prompts {
@@ -112,23 +116,29 @@ func TestHealthAgreesWithSSHD(t *testing.T) {
 		random := rand.New(rand.NewPCG(3, 4))
 		pick := func(options ...string) string { return options[random.IntN(len(options))] }
 		settings := func() (text string) {
-			for _, keyword := range []string{"KerberosAuthentication", "GSSAPIAuthentication", "PasswordAuthentication"} {
+			for _, keyword := range []string{"KerberosAuthentication", "GSSAPIAuthentication",
+				"PasswordAuthentication"} {
 				text += pick("", "", keyword+" yes\n", keyword+" no\n")
 			}
 			return text
 		}
 		block := func() string {
-			return "Match " + pick("User alice", "User *,!alice", "Group alice,bob", "Group bob", "all", "LocalPort 2", "User alice LocalPort 2") + "\n"
+			return "Match " + pick("User alice", "User *,!alice", "Group alice,bob", "Group bob", "all", "LocalPort 2",
+				"User alice LocalPort 2") + "\n"
 		}
 		for range 20 {
 			inner := settings() + block() + settings()
-			config := "UsePAM yes\n" + settings() + block() + pick("", "Include inner\n") + settings() + block() + settings()
+			config := "UsePAM yes\n" + settings() + block() + pick("", "Include inner\n") + settings() + block() +
+				settings()
 			s.WriteFile("/etc/ssh/inner", inner, 0o644)
 			s.WriteFile(sshd.System.Config, config, 0o644)
 			open := false
 			for _, port := range []string{"1", "2"} {
-				settings := s.Must(rig.Command("/usr/sbin/sshd", "-T", "-C", "user=alice,host=localhost,addr=127.0.0.1,lport="+port))
-				on := func(keyword string) bool { return strings.Contains(settings, "\n"+keyword+"authentication yes\n") }
+				settings := s.Must(rig.Command("/usr/sbin/sshd", "-T", "-C",
+					"user=alice,host=localhost,addr=127.0.0.1,lport="+port))
+				on := func(keyword string) bool {
+					return strings.Contains(settings, "\n"+keyword+"authentication yes\n")
+				}
 				open = open || on("gssapi") || on("kerberos") && on("password")
 			}
 			if got := s.health().Bypass; (got != nil) != open {

@@ -11,7 +11,7 @@ import (
 
 const (
 	gatePrompt = "Password: "
-	marker     = "/tmp/ran" // what a command that got past the gate leaves
+	marker     = "/tmp/ran" // A command that gets past the gate leaves this file.
 	touch      = "touch " + marker
 )
 
@@ -88,7 +88,8 @@ func TestGateNeedsATerminal(t *testing.T) {
 			`rsync -e 'ssh -i /root/key' /etc/passwd alice@localhost:` + marker,
 		} {
 			// sshd drops what a subsystem writes to stderr.
-			if r := s.Run(rig.Shell(script)); r.Code == 0 || !regexp.MustCompile("use ssh -t|Connection closed").MatchString(r.Stderr) {
+			r := s.Run(rig.Shell(script))
+			if r.Code == 0 || !regexp.MustCompile("use ssh -t|Connection closed").MatchString(r.Stderr) {
 				t.Errorf("%s: %+v", script, r)
 			}
 			s.wantNothingRan()
@@ -132,7 +133,8 @@ func TestGateAllowsNoForwarding(t *testing.T) {
 				t.Errorf("sshd -T lacks %q", want)
 			}
 		}
-		term := s.spawn(append([]string{"ssh-agent"}, stock("-At", "alice@localhost", `echo "agent [$SSH_AUTH_SOCK]"`)...)...)
+		term := s.spawn(append([]string{"ssh-agent"},
+			stock("-At", "alice@localhost", `echo "agent [$SSH_AUTH_SOCK]"`)...)...)
 		s.owner(term, gatePrompt)
 		term.Expect("agent []")
 	})

@@ -38,7 +38,8 @@ RIG.TEST = {
 	kdc = 127.0.0.1
 }
 `, 0o644)
-	s.WriteFile("/etc/krb5kdc/kdc.conf", "[kdcdefaults]\nkdc_listen = 127.0.0.1:88\nkdc_tcp_listen = 127.0.0.1:88\n", 0o644)
+	s.WriteFile("/etc/krb5kdc/kdc.conf", "[kdcdefaults]\nkdc_listen = 127.0.0.1:88\nkdc_tcp_listen = 127.0.0.1:88\n",
+		0o644)
 	s.Sh(`kdb5_util create -s -P master
 		kadmin.local addprinc -pw "$1" alice
 		kadmin.local addprinc -pw "$2" bob
@@ -47,7 +48,9 @@ RIG.TEST = {
 			kadmin.local ktadd host/$host
 		done`, password, bobPassword)
 	s.Start(rig.Command("krb5kdc", "-n"))
-	s.Eventually("the KDC", func() bool { return s.Run(rig.Command("kinit", "bob").WithStdin(bobPassword+"\n")).Code == 0 })
+	s.Eventually("the KDC", func() bool {
+		return s.Run(rig.Command("kinit", "bob").WithStdin(bobPassword+"\n")).Code == 0
+	})
 }
 
 func TestKerberosAndGSSAPI(t *testing.T) {
@@ -57,13 +60,15 @@ func TestKerberosAndGSSAPI(t *testing.T) {
 	s.Sh(`groupadd rhythm; usermod -aG rhythm alice`)
 	for setting, getsIn := range map[string]func(user, password string) bool{
 		"KerberosAuthentication": func(user, password string) bool {
-			term := s.spawn("ssh", "-oPreferredAuthentications=password", "-oNumberOfPasswordPrompts=1", user+"@localhost", "true")
+			term := s.spawn("ssh", "-oPreferredAuthentications=password", "-oNumberOfPasswordPrompts=1",
+				user+"@localhost", "true")
 			answer(term, "password: ", password)
 			return term.Wait() == 0
 		},
 		"GSSAPIAuthentication": func(user, password string) bool {
 			s.Must(rig.Command("kinit", user).WithStdin(password + "\n"))
-			return s.Run(rig.Command("ssh", "-oPreferredAuthentications=gssapi-with-mic", user+"@localhost", "true")).Code == 0
+			return s.Run(rig.Command("ssh", "-oPreferredAuthentications=gssapi-with-mic", user+"@localhost",
+				"true")).Code == 0
 		},
 	} {
 		const closed = "Match Group rhythm\nKerberosAuthentication no\nGSSAPIAuthentication no\n"
@@ -135,7 +140,8 @@ func TestVolumesThatOpenWithThePassword(t *testing.T) {
 
 func TestShellsOfTheGatesMembers(t *testing.T) {
 	s := withNeighbours(t)
-	for _, file := range []string{".config/fish/config.fish", ".cshrc", ".zshenv", ".zshrc", ".mkshrc", ".profile", ".bashrc"} {
+	for _, file := range []string{".config/fish/config.fish", ".cshrc", ".zshenv", ".zshrc", ".mkshrc", ".profile",
+		".bashrc"} {
 		s.WriteFile("/home/alice/"+file, touch+"\n", 0o644)
 	}
 	s.Sh(`chown -R alice /home/alice; ln -s /usr/bin/fish /opt/bash`)
@@ -247,7 +253,8 @@ func TestPxssh(t *testing.T) {
 	const script = `import sys
 from pexpect import pxssh
 session = pxssh.pxssh(timeout=100)
-session.login("localhost", sys.argv[1], sys.argv[2], login_timeout=100, sync_original_prompt=False, auto_prompt_reset=False)
+session.login("localhost", sys.argv[1], sys.argv[2], login_timeout=100,
+              sync_original_prompt=False, auto_prompt_reset=False)
 session.sendline('echo "in as $(id -un)"')
 session.expect("in as " + sys.argv[1])`
 	for user, password := range map[string]string{"bob": bobPassword, "carol": password, "dora": password} {

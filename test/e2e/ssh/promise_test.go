@@ -30,7 +30,8 @@ func (s *site) wantRefusal(cause string, flags ...string) {
 	s.t.Helper()
 	before := s.files()
 	r := s.keyprint(append([]string{"enable", "--yes", "sshd"}, flags...)...)
-	if r.Code != 1 || !strings.Contains(unwrapped(r.Stderr), cause) || strings.Contains(r.Stdout, "Guarded") || s.files() != before {
+	if r.Code != 1 || !strings.Contains(unwrapped(r.Stderr), cause) || strings.Contains(r.Stdout, "Guarded") ||
+		s.files() != before {
 		s.t.Fatalf("want a refusal for %q, and no change; got %+v", cause, r)
 	}
 }
@@ -71,7 +72,8 @@ func (s *site) wantUnguarded(cause string) {
 	s.wantRefusal(cause)
 	var status struct{ Services []install.Service }
 	r := s.keyprint("status", "--json")
-	if err := json.Unmarshal([]byte(r.Stdout), &status); err != nil || !slices.ContainsFunc(status.Services, func(service install.Service) bool {
+	err := json.Unmarshal([]byte(r.Stdout), &status)
+	if err != nil || !slices.ContainsFunc(status.Services, func(service install.Service) bool {
 		return service.Name == "sshd" && !service.Guarded && strings.Contains(service.Problem, cause)
 	}) {
 		s.t.Fatalf("status does not report %q: %+v", cause, r)
@@ -84,7 +86,7 @@ func (s *site) serveWith(args ...string) (stop func()) {
 	started := strings.Count(s.Log(), "Server listening on")
 	server := s.Start(urgent(append(args, "-D", "-4", "-o", "ListenAddress=127.0.0.1")...))
 	s.awaitLog("Server listening on", started+1)
-	s.offered("bob") // it has its title once it answers
+	s.offered("bob") // sshd has set its title once it answers.
 	return func() {
 		server.Signal(syscall.SIGTERM)
 		server.Wait()
@@ -93,7 +95,8 @@ func (s *site) serveWith(args ...string) (stop func()) {
 
 // offered returns the methods that the running sshd offers a user.
 func (s *site) offered(user string) string {
-	_, methods, _ := strings.Cut(s.Run(rig.Command("ssh", "-oPreferredAuthentications=none", user+"@localhost")).Stderr, "Permission denied (")
+	_, methods, _ := strings.Cut(s.Run(rig.Command("ssh", "-oPreferredAuthentications=none", user+"@localhost")).Stderr,
+		"Permission denied (")
 	return strings.TrimRight(methods, ").\r\n")
 }
 
@@ -142,7 +145,8 @@ func TestLaterNoToPasswordsWins(t *testing.T) {
 // The rig cannot run systemd.
 func (s *site) runDropIn(key string, mainPID int) {
 	s.t.Helper()
-	script := `export MAINPID=$2; eval "$(sed -n "s/^$1=-//p" /usr/local/lib/systemd/system/ssh.service.d/keyprint.conf)"`
+	script := `export MAINPID=$2; ` +
+		`eval "$(sed -n "s/^$1=-//p" /usr/local/lib/systemd/system/ssh.service.d/keyprint.conf)"`
 	if out := s.Sh(script, key, strconv.Itoa(mainPID)); out != "" {
 		s.t.Errorf("%s printed %q", key, out)
 	}
@@ -189,7 +193,8 @@ func TestEnableReloadsAConfigThatItNeedNotEdit(t *testing.T) {
 		s.serveWith("/usr/sbin/sshd")
 		keyAlone := rig.Command(stock("-oBatchMode=yes", "alice@localhost", "true")...)
 		s.Must(keyAlone)
-		s.configure("UsePAM yes", "KbdInteractiveAuthentication yes", "AuthenticationMethods publickey,keyboard-interactive")
+		s.configure("UsePAM yes", "KbdInteractiveAuthentication yes",
+			"AuthenticationMethods publickey,keyboard-interactive")
 		s.guard()
 		if r := s.Run(keyAlone); !strings.Contains(r.Stderr, "Permission denied (keyboard-interactive)") {
 			t.Errorf("the key alone: %+v", r)
@@ -213,7 +218,8 @@ func TestAWayRoundForOneUserIsTheOnlyFault(t *testing.T) {
 	s.guard()
 	s.Seed("bob", password, s.alice.enrolment)
 	s.wantFault("sshd", `for "bob"`)
-	if r := s.keyprint("doctor"); !strings.Contains(r.Stderr, "faults found: 1") || strings.Contains(r.Stdout, "--all") {
+	r := s.keyprint("doctor")
+	if !strings.Contains(r.Stderr, "faults found: 1") || strings.Contains(r.Stdout, "--all") {
 		t.Errorf("%+v", r)
 	}
 }
@@ -222,7 +228,8 @@ func TestCommandLinesCount(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
 		s.guard()
 		s.WriteFile("/etc/ssh/second", "UsePAM no\n", 0o644)
-		for _, args := range [][]string{{"/usr/sbin/sshd", "-o", "UsePAM no"}, {"/usr/sbin/sshd", "-f", "/etc/ssh/second"}} {
+		for _, args := range [][]string{{"/usr/sbin/sshd", "-o", "UsePAM no"},
+			{"/usr/sbin/sshd", "-f", "/etc/ssh/second"}} {
 			stop := s.serveWith(args...)
 			s.pasteGetsAliceIn()
 			s.wantUnguarded("UsePAM is off")
@@ -246,8 +253,11 @@ func TestCommandLinesCount(t *testing.T) {
 
 		// Only root's sshd is believed.
 		s.Sh(`install /bin/sleep /tmp/sshd`)
-		s.Start(rig.Command("bash", "-c", `exec -a 'sshd: /usr/sbin/sshd -f /etc/ssh/second [listener]' /tmp/sshd 600`).As("bob"))
-		s.Eventually("bob's process", func() bool { return s.Run(rig.Command("pgrep", "-u", "bob", "-x", "sshd")).Code == 0 })
+		s.Start(rig.Command("bash", "-c",
+			`exec -a 'sshd: /usr/sbin/sshd -f /etc/ssh/second [listener]' /tmp/sshd 600`).As("bob"))
+		s.Eventually("bob's process", func() bool {
+			return s.Run(rig.Command("pgrep", "-u", "bob", "-x", "sshd")).Code == 0
+		})
 		s.wantSound("sshd")
 	})
 }

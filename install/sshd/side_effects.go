@@ -12,7 +12,7 @@ import (
 	"keyprint/install/pamstack"
 )
 
-// These checks find whom a switch to PAM and keyboard-interactive would hurt.
+// The checks in this file find users whom a switch to PAM and keyboard-interactive would hurt.
 
 // unlockers keep the password from authentication until the session opens, to
 // unlock something with it. sshd runs keyboard-interactive in a process that ends
@@ -32,12 +32,15 @@ func (c config) checkUnlockers(d *draft.Draft) error {
 	for _, step := range auth {
 		module := path.Base(step.Target)
 		unlocks := func(later pamstack.Step) bool {
-			forOtherServices := func(arg string) bool { return strings.HasPrefix(arg, "only_if=") && !strings.Contains(arg, ownService) }
+			forOtherServices := func(arg string) bool {
+				return strings.HasPrefix(arg, "only_if=") && !strings.Contains(arg, ownService)
+			}
 			return path.Base(later.Target) == module && !slices.ContainsFunc(later.Args, forOtherServices)
 		}
 		if slices.Contains(unlockers, module) && slices.ContainsFunc(session, unlocks) {
-			return fmt.Errorf("%s: %s unlocks with the password, which sshd loses after keyboard-interactive, for every user; "+
-				`leave sshd's stack unguarded and use "keyprint enable sshd --gate GROUP", or take the module out of that stack`,
+			return fmt.Errorf("%s: %s unlocks with the password, which sshd loses after keyboard-interactive, "+
+				`for every user; leave sshd's stack unguarded and use "keyprint enable sshd --gate GROUP", `+
+				`or take the module out of that stack`,
 				step.Where(), module)
 		}
 	}
@@ -47,7 +50,7 @@ func (c config) checkUnlockers(d *draft.Draft) error {
 // checkLocked refuses to switch PAM on while an account relies on sshd's own
 // rule that a locked password stops keys too. PAM has no such rule.
 func checkLocked(d *draft.Draft) error {
-	const name, hash, expiry = 0, 1, 7 // fields of shadow(5)
+	const name, hash, expiry = 0, 1, 7 // These are fields of shadow(5).
 	shadow, _ := d.Read("/etc/shadow")
 	today := int(time.Now().Unix() / (24 * 60 * 60))
 	for line := range strings.Lines(shadow.Text) {
