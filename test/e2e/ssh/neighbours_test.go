@@ -242,6 +242,18 @@ func TestUsersWithNoAccount(t *testing.T) {
 	}
 }
 
+func TestSystemdAcceptsTheDropIn(t *testing.T) {
+	s := withNeighbours(t)
+	if complaints := s.Sh(`systemd-analyze verify --man=no ssh.service multi-user.target 2>&1`); complaints != "" {
+		t.Error(complaints)
+	}
+	// Debian's unit also goes by the name sshd, and must get the commands only once.
+	unit := s.Sh(`SYSTEMD_LOG_LEVEL=debug systemd-analyze verify --man=no ssh.service 2>/dev/null`)
+	if strings.Count(unit, "keyprint follow-sshd") != 2 || !strings.Contains(unit, "After: keyprint-tidy.service") {
+		t.Error(unit)
+	}
+}
+
 func TestPxssh(t *testing.T) {
 	s := withNeighbours(t)
 	s.guard()
