@@ -29,12 +29,14 @@ func (s Server) Enable(d *draft.Draft) (notes []string, err error) {
 	}
 	if !h.Passwords {
 		return []string{"sshd takes no passwords, and that stays so. To ask for a key plus a rhythm, set " +
-			`"UsePAM yes", "KbdInteractiveAuthentication yes" and "AuthenticationMethods publickey,keyboard-interactive".`}, nil
+			`"UsePAM yes", "KbdInteractiveAuthentication yes" and ` +
+			`"AuthenticationMethods publickey,keyboard-interactive".`}, nil
 	}
 	if len(d.Changes()) == 0 {
 		return nil, nil
 	}
-	notes = []string{"Enforced users who log in by password now need keyprint-ssh on their side; with plain ssh they need the fallback."}
+	notes = []string{"Enforced users who log in by password now need keyprint-ssh on their side; " +
+		"with plain ssh they need the fallback."}
 	if written.needsPrompts() {
 		notes = append(notes, `A later "PasswordAuthentication no" turns keyboard-interactive off too, `+
 			`when systemd starts or reloads sshd. Without systemd, also set "KbdInteractiveAuthentication no".`)
@@ -62,10 +64,12 @@ func (s Server) Disable(d *draft.Draft) error {
 
 // Health is what sshd makes of a guarded stack. Each error holds its cure.
 type Health struct {
-	Passwords bool   // whether anyone may log in with a password
-	Bypass    error  // the password alone gets past the stack, or that cannot be ruled out
-	Fault     error  // something else that Enable promised does not hold
-	Warning   string // nothing is broken yet
+	// Passwords says whether anyone may log in with a password.
+	Passwords bool
+	// Bypass is set if the password alone gets past the stack, or if that cannot be ruled out.
+	Bypass error
+	// Fault is set if something else that Enable promised does not hold.
+	Fault error
 }
 
 // Health checks every way in which sshd is started. It needs root, as sshd -T does.
@@ -84,24 +88,13 @@ func (s Server) Health(d *draft.Draft) Health {
 		if err != nil {
 			return Health{Passwords: true, Bypass: err}
 		}
-		if e.get(keyService) == "" { // an sshd from before PAMServiceName
+		if e.get(keyService) == "" { // This sshd is older than PAMServiceName.
 			c = append(c, directive{keyword: keyService, value: in.name, file: "the program's name in " + in.origin})
 		}
 		written, _ := s.authentication(unedited, in)
 		h.Bypass = cmp.Or(h.Bypass, s.checkBypass(d, c))
 		h.Fault = cmp.Or(h.Fault, written.checkMethods(), c.checkPrompts(written), c.checkUnlockers(d))
 		h.Passwords = h.Passwords || h.Bypass != nil || slices.ContainsFunc(c.connections(), c.takesPassword)
-	}
-	if s.ownText(d, oldPromptsFile) != "" {
-		h.Warning = oldPromptsFile + `, from keyprint 0.1.0, would overrule a later "no" to passwords; ` +
-			`run "keyprint enable sshd" to replace it`
-		if h.Fault != nil {
-			h.Fault, h.Warning = errors.Join(h.Fault, errors.New(h.Warning)), ""
-		}
-	}
-	if s.hasOldGate(d) {
-		h.Warning = cmp.Or(h.Warning, "the gate's file, from keyprint 0.1.0, lets a member's own BASH_ENV run first; "+
-			`run "keyprint enable sshd --gate `+s.GateGroup(d)+`" to replace it`)
 	}
 	return h
 }
