@@ -102,6 +102,8 @@ type Start struct {
 	// ByGroup makes the terms hold only while a group covers the user. An
 	// enrolment that has begun then goes on as a login of theirs would find it.
 	ByGroup bool
+	// Afresh starts the time to enrol again, even with ByGroup.
+	Afresh bool
 }
 
 func (st Start) apply(s *step) error {
@@ -116,7 +118,7 @@ func (st Start) apply(s *step) error {
 	} else {
 		s.recordChange("enroll-passive")
 	}
-	if st.ByGroup && s.Exists() {
+	if st.ByGroup && !st.Afresh && s.Exists() {
 		return s.cover(Coverage{Terms: st.Terms})
 	}
 	return s.start(st.Terms, st.ByGroup)

@@ -1,102 +1,151 @@
 package admin
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"keyprint/account"
-	"keyprint/account/clock"
 	"keyprint/account/recovery"
 	"keyprint/account/seal"
 	"keyprint/account/store"
+	"keyprint/account/users"
 )
 
-// Enrol gives a user a new model and a new fallback, even over a profile that
-// cannot be read.
-func (ad Admin) Enrol(e account.Enrolment) Change {
-	k := ad.keeper(e.Who)
-	k.Replace, k.Key = true, keyOf(e.Password)
-	return Change{ad, "enroll", e.Who, k.Sealing(func(a account.Account) (account.Account, error) { return a.Enrol(e) })}
+// Handover gets a new fallback to whoever is to hold it. That comes before the
+// account is changed, so that no kill leaves a user relying on codes never shown.
+type Handover func(account.Owner) (recovery.Held, error)
+
+// withFallback builds an action around the fallback that it needs, if any.
+type withFallback func(recovery.Held) account.Action
+
+// applyEquipped hands a fallback over first if the action fails without one.
+func (ad Admin) applyEquipped(k *store.Keeper, action withFallback, hand Handover) (Result, error) {
+	if err := ad.preview(k, action(recovery.Held{})); !errors.Is(err, account.ErrNoFallback) {
+		return ad.apply(k, action(recovery.Held{}))
+	}
+	if err := writable(k); err != nil {
+		return Result{}, err
+	}
+	return ad.handOver(k, action, hand)
 }
 
-// keyOf derives a password's key once for each salt in turn.
-func keyOf(password []byte) func(salt []byte) seal.Key {
-	var key seal.Key
-	var made string
-	return func(salt []byte) seal.Key {
-		if made != string(salt) {
-			key, made = seal.DeriveKey(password, salt), string(salt)
+func (ad Admin) handOver(k *store.Keeper, action withFallback, hand Handover) (Result, error) {
+	held, err := hand(k.Who)
+	if err != nil {
+		return Result{}, err
+	}
+	r, err := ad.apply(k, action(held))
+	if err != nil {
+		return r, fmt.Errorf("what was shown is void: %w", err)
+	}
+	r.HandedOver = true
+	return r, nil
+}
+
+// writable finds an outage before anyone has copied codes in vain.
+func writable(k *store.Keeper) error {
+	r, err := k.Apply(account.Replay{})
+	if err == nil && r.Outage != nil {
+		return fmt.Errorf("%w: %w", account.ErrOutage, r.Outage)
+	}
+	return err
+}
+
+// SetPhase audits or enforces a user.
+func (ad Admin) SetPhase(who account.Owner, phase account.Phase, hand Handover) (Result, error) {
+	action := func(held recovery.Held) account.Action { return account.SetPhase{Phase: phase, Held: held} }
+	return ad.applyEquipped(ad.keeper(who), action, hand)
+}
+
+// RenewFallback replaces a user's paper codes or their authenticator with what is handed over.
+func (ad Admin) RenewFallback(who account.Owner, hand Handover) (Result, error) {
+	k := ad.keeper(who)
+	if err := ad.preview(k, account.RenewFallback{}); err != nil {
+		return Result{}, err
+	} else if err := writable(k); err != nil {
+		return Result{}, err
+	}
+	return ad.handOver(k, func(held recovery.Held) account.Action { return account.RenewFallback{Held: held} }, hand)
+}
+
+// Rescue replaces a user's fallback with one code that works for a while. A member
+// of a required group who has no account yet gets one, to enrol with that code.
+func (ad Admin) Rescue(who account.Owner, within time.Duration, hand Handover) (Result, error) {
+	k := ad.keeper(who)
+	if c := ad.coverageOf(who); c.Required {
+		if a, err := k.Read(); err == nil && !a.Phase().Enrolled() || a.Claim(who) == account.Unrelated {
+			if _, err := ad.apply(k, account.Start{Terms: c.Terms, ByGroup: true}); err != nil {
+				return Result{}, err
+			}
 		}
-		return key
 	}
-}
-
-// Learn has a user's logins teach a model.
-func (ad Admin) Learn(who account.Owner) Change {
-	return ad.change("enroll-passive", who, func(a account.Account) (account.Account, error) { return a.Learn(who, time.Now()) })
-}
-
-// Invite has a user enrol at their next logins.
-func (ad Admin) Invite(who account.Owner, then account.State, within time.Duration) Change {
-	return ad.change("invite", who, func(a account.Account) (account.Account, error) { return a.Invite(who, then, within, clock.Now()) })
-}
-
-// SetState audits or enforces a user.
-func (ad Admin) SetState(who account.Owner, state account.State, held recovery.Held) Change {
-	action := "enforce"
-	if state == account.Audited {
-		action = "audit"
+	action := func(code recovery.Held) account.Action { return account.Rescue{Code: code, Within: within} }
+	if err := ad.preview(k, action(recovery.Held{})); err != nil {
+		return Result{}, err
 	}
-	return ad.change(action, who, func(a account.Account) (account.Account, error) { return a.SetState(who, state, held) })
-}
-
-// RenewFallback replaces a user's paper codes or their authenticator.
-func (ad Admin) RenewFallback(who account.Owner, held recovery.Held) Change {
-	action := "authenticator"
-	if held.HasCodes() {
-		action = "recovery"
-	}
-	return ad.change(action, who, func(a account.Account) (account.Account, error) { return a.RenewFallback(who, held) })
-}
-
-// Lock has every login of a user need the fallback.
-func (ad Admin) Lock(who account.Owner) Change {
-	return ad.change("lock", who, func(a account.Account) (account.Account, error) { return a.Lock(who) })
-}
-
-// Unlock lifts a lock and refills the budget.
-func (ad Admin) Unlock(who account.Owner) Change {
-	return ad.change("unlock", who, func(a account.Account) (account.Account, error) { return a.Unlock(who) })
-}
-
-// Rescue replaces a user's fallback with one code that works for a while.
-func (ad Admin) Rescue(who account.Owner, code recovery.Held, within time.Duration) Change {
-	return ad.change("rescue", who, func(a account.Account) (account.Account, error) { return a.Rescue(who, code, within, clock.Now()) })
+	return ad.handOver(k, action, hand)
 }
 
 // Import installs an exported model, even over a profile that cannot be read.
-func (ad Admin) Import(e store.Export, i account.Import) Change {
-	return Change{ad, "import", i.Who, func(p store.Profile) (store.Profile, error) { return p.Import(e, i) }}
+func (ad Admin) Import(who account.Owner, e store.Export, i account.Import, hand Handover) (Result, error) {
+	k := ad.keeper(who)
+	k.Replace = true
+	i, k.Brought = e.Import(i)
+	if p, err := ad.Home.Read(who); err == nil {
+		i.Mend = errors.Is(p.ModelFault(), seal.ErrDamaged)
+	}
+	return ad.applyEquipped(k, func(held recovery.Held) account.Action {
+		i.Held = held
+		return i
+	}, hand)
 }
 
-// Export returns a user's sealed model.
+// Export returns a user's sealed model, and logs that.
 func (ad Admin) Export(who account.Owner) (store.Export, error) {
-	p, err := ad.Store.Read(who)
+	p, err := ad.Home.Read(who)
 	if err != nil {
 		return store.Export{}, err
 	}
-	return p.Export(who)
+	e, err := p.Export(who, ad.Home.Now())
+	if err == nil {
+		ad.Log("export", who.Name, "")
+	}
+	return e, err
 }
 
-// Rehearse says what a login would do with a typing, and changes nothing.
-func (ad Admin) Rehearse(t account.Try, password []byte, p account.Policy) (account.Rehearsal, error) {
-	k := ad.keeper(t.Who)
-	k.Key = keyOf(password)
-	a, err := k.Read()
+// ErrNameTaken stops a rename to a user who has an account of their own.
+var ErrNameTaken = errors.New("has a profile of their own")
+
+// Rename gives the account that has the name from to the user to. It reports
+// false if the account has that name and no other already.
+func (ad Admin) Rename(from, to string) (changed bool, err error) {
+	next, err := ad.nss.owner(to)
+	if errors.Is(err, users.ErrUnknown) && ad.Home.Fleet().Machine != "" {
+		return false, fmt.Errorf("%w here: run this on a machine that has the user", err)
+	} else if err != nil {
+		return false, err
+	}
+	old, err := ad.Home.Filed(from)
 	if err != nil {
-		return account.Rehearsal{}, err
+		return false, fmt.Errorf("%s is %w", from, err)
+	} else if old.Fault != nil {
+		return false, old.Fault
 	}
-	if t.InGroup, err = ad.inGroup(t.Who); err != nil {
-		return account.Rehearsal{}, err
+	if u, err := ad.nss.find(from); err == nil && u.UID != next.UID && old.Account.Unchanged(ownerOf(u)) {
+		return false, fmt.Errorf("%s is still a user, with uid %d: rename the user first", u.Name, u.UID)
 	}
-	return a.Rehearse(t, p), nil
+	switch present, err := ad.Read(next); {
+	case err != nil:
+		return false, err
+	case present.Exists() && present.ID() != old.Account.ID():
+		return false, fmt.Errorf("%s %w", next.Name, ErrNameTaken)
+	case old.Account.Unchanged(next) && len(old.Account.Names()) == 1:
+		return false, nil
+	}
+	if err := ad.Home.Rename(old.Owner, next, ad.By); err != nil {
+		return false, err
+	}
+	ad.authLog(string(account.Renamed), from+" "+next.Name)
+	return true, nil
 }

@@ -1,11 +1,10 @@
 package admin
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
-	"keyprint/account"
 	"keyprint/account/store"
 )
 
@@ -13,29 +12,49 @@ import (
 type Health struct {
 	Profiles, Groups int
 	Faults           []error
-	// Elsewhere counts the accounts of the machine's fleet.
-	Elsewhere int
+	// Warnings break no login, but leave someone less guarded than root may think.
+	Warnings []string
 	// Unlisted counts the enforced users who would go unguarded if the store went missing.
 	Unlisted int
 }
 
 // Check reads every profile and model on this machine.
-func (ad Admin) Check(p account.Policy) Health {
-	var profiles, unlisted atomic.Int64
-	o, err := ad.overview(ad.Disk.Verify, p, func(l store.Listing, st *Status) bool {
-		if profiles.Add(1); ad.Disk.Unlisted(l.Account) {
-			unlisted.Add(1)
-		}
-		return st.Broken
-	})
-	h := Health{Profiles: int(profiles.Load()), Groups: len(o.Groups), Faults: ad.Disk.Check(), Unlisted: int(unlisted.Load())}
-	noted, unlistable := ad.Disk.Notes()
-	h.Elsewhere = len(noted)
-	if err = errors.Join(err, unlistable); err != nil {
+func (ad Admin) Check() Health {
+	const mostWarnings = 10
+	var h Health
+	var troubled []*Status
+	var unlisted atomic.Int64
+	verify := func(visit func(store.Listing)) error {
+		return ad.Disk.Verify(func(l store.Listing) {
+			if ad.Disk.Unlisted(l.Account) {
+				unlisted.Add(1)
+			}
+			visit(l)
+		})
+	}
+	s, err := ad.newSurvey()
+	if err == nil {
+		err = s.each(verify, func(st *Status) {
+			if h.Profiles++; st.Broken || st.Ownerless {
+				troubled = append(troubled, st)
+			}
+		})
+	}
+	h.Unlisted = int(unlisted.Load())
+	if h.Groups, h.Faults = len(s.groups.Names), ad.Disk.Check(); err != nil {
 		h.Faults = append(h.Faults, err)
 	}
-	for _, st := range o.Users {
-		h.Faults = append(h.Faults, fmt.Errorf("%s: %s", st.User, st.Problem))
+	slices.SortFunc(troubled, byUID)
+	for _, st := range troubled {
+		if st.Broken {
+			h.Faults = append(h.Faults, fmt.Errorf("%s: %s", st.User, st.Problem))
+		} else {
+			h.Warnings = append(h.Warnings, st.User+": "+st.Problem)
+		}
+	}
+	if more := len(h.Warnings) - mostWarnings; more > 0 {
+		rest := fmt.Sprintf(`%d more profiles have lost their users: see "keyprint status"`, more)
+		h.Warnings = append(h.Warnings[:mostWarnings], rest)
 	}
 	return h
 }

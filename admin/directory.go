@@ -10,37 +10,45 @@ import (
 	"keyprint/account/users"
 )
 
-// directory finds users by uid, from one listing as far as it can.
-type directory map[uint32]users.User
-
-func listUsers() directory {
-	all, _ := users.All() // owner asks for any that are missing
-	d := make(directory, len(all))
-	for _, u := range all {
-		if _, alias := d[u.UID]; !alias {
-			d[u.UID] = u
-		}
-	}
-	return d
+// directory is one listing of NSS, for many look-ups. A directory server may list no one.
+type directory struct {
+	all []users.User
+	// byUID has the index in all of the first user with each uid.
+	byUID map[uint32]int
 }
 
-// owner returns the user whose logins meet a listed profile: the one with its
+// listing returns a function that lists NSS when it is first called.
+func (nss nameService) listing() func() directory {
+	return sync.OnceValue(func() directory {
+		all, _ := nss.all() // whoever is missing is asked for singly
+		d := directory{all, make(map[uint32]int, len(all))}
+		for i := len(all) - 1; i >= 0; i-- {
+			d.byUID[all[i].UID] = i
+		}
+		return d
+	})
+}
+
+// userOf returns the user whose logins meet a listed profile: the one with its
 // name if it has one, and else the one with its uid.
-func (d directory) owner(l store.Listing) (account.Owner, error) {
-	if l.Shared {
+func (nss nameService) userOf(l store.Listing, listing func() directory) (who account.Owner, err error) {
+	if l.Orphan {
+		return l.Owner, users.ErrUnknown
+	} else if l.Shared {
 		return l.Owner, nil
 	}
-	u, listed := d[l.Owner.UID]
-	var err error
-	if !listed {
-		u, err = users.FindID(l.Owner.UID)
+	var u users.User
+	if i, listed := listing().byUID[l.Owner.UID]; listed {
+		u = listing().all[i]
+	} else {
+		u, err = nss.findID(l.Owner.UID)
 	}
 	name := l.Owner.Name
 	if l.Account.Exists() {
 		name = l.Account.Names()[0]
 	}
 	if name != "" && u.Name != name && !l.Account.Named(u.Name) {
-		named, lookup := users.Find(name)
+		named, lookup := nss.find(name)
 		moved := lookup == nil && (!l.Account.Exists() || l.Account.Claim(describe(named, l.Account)) != account.Unrelated)
 		if moved || lookup != nil && err != nil {
 			u, err = named, lookup
@@ -49,17 +57,23 @@ func (d directory) owner(l store.Listing) (account.Owner, error) {
 	return describe(u, l.Account), err
 }
 
+func ownerOf(u users.User) account.Owner {
+	return account.Owner{UID: u.UID, Name: u.Name, Home: u.Home}
+}
+
 // describe looks at the home directory only if the account needs that.
 func describe(u users.User, a account.Account) account.Owner {
-	who := account.Owner{UID: u.UID, Name: u.Name, Home: u.Home}
-	if !a.Exists() || a.Unchanged(who) {
+	if who := ownerOf(u); !a.Exists() || a.Unchanged(who) {
 		return who
 	}
 	return store.NewOwner(u.UID, u.Name, u.Home)
 }
 
-// eachFiled visits the store's entries, and then the enforced users who have none.
-func (ad Admin) eachFiled(each func(func(store.Listing)) error, visit func(store.Listing)) error {
+// lister is [store.Registry.Each], or another function like it.
+type lister func(visit func(store.Listing)) error
+
+// eachFiled visits the home's profiles, and then the enforced users who have none.
+func (ad Admin) eachFiled(each lister, visit func(store.Listing)) error {
 	var mu sync.Mutex
 	named, faulty := map[string]bool{}, map[uint32]bool{}
 	err := each(func(l store.Listing) {
@@ -75,7 +89,7 @@ func (ad Admin) eachFiled(each func(func(store.Listing)) error, visit func(store
 	})
 	rostered, rosterErr := ad.Disk.Rostered(func(name string) bool { return !named[name] })
 	for _, who := range rostered {
-		if _, lost := ad.Store.Read(who); lost != nil && !faulty[who.UID] {
+		if _, lost := ad.Home.Read(who); lost != nil && !faulty[who.UID] {
 			visit(store.Listing{Owner: who, Fault: lost})
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"keyprint/account"
 	"keyprint/account/store"
 	"keyprint/account/users"
-	"keyprint/admin/journal"
 )
 
 // Removable returns the owner under whom a user's profile is filed.
@@ -18,21 +17,26 @@ func (ad Admin) Removable(who account.Owner) (account.Owner, error) {
 	case err != nil: // one that is lost or beyond reading can be removed too
 	case !a.Exists():
 		return who, account.ErrNotEnrolled
+	case ad.Home.Fleet().Machine != "": // a fleet files by name
 	case a.Claim(who) == account.Moved:
 		who.UID = a.Owner().UID
 	case a.Owner().UID != who.UID:
 		return who, account.ErrNotEnrolled // only the name is an earlier user's
 	default:
-		return who, inTheWay(a, who)
+		return who, ad.inTheWay(a, who)
 	}
 	return who, nil
 }
 
-// Remove deletes the profile that Removable or Orphans has found.
+// Remove deletes the profile that Removable or Orphans has found. Its history stays.
 func (ad Admin) Remove(filed account.Owner) error {
-	err := ad.Store.Remove(filed)
+	if _, unreadable := ad.Read(filed); unreadable == nil {
+		_, err := ad.Apply(filed, account.Remove{})
+		return err
+	}
+	err := ad.Home.Discard(filed)
 	if err == nil {
-		journal.Record("remove", filed.Name)
+		ad.Log("remove", filed.Name, "")
 	}
 	return err
 }
@@ -51,24 +55,20 @@ func (ad Admin) Orphans(name string) ([]Orphan, error) {
 	var mu sync.Mutex
 	var orphans []Orphan
 	var failures error
-	known := sync.OnceValue(listUsers)
-	err := ad.eachFiled(ad.Store.Each, func(l store.Listing) {
+	listing, onlyFiles := ad.nss.listing(), ad.nss.onlyFiles()
+	err := ad.eachFiled(ad.Home.Each, func(l store.Listing) {
 		if name != "" && !l.Account.Named(name) && l.Owner.Name != name {
 			return
 		}
-		_, err := known().owner(l)
+		_, err := ad.nss.userOf(l, listing)
 		mu.Lock()
 		defer mu.Unlock()
-		if errors.Is(err, users.ErrUnknown) {
-			orphans = append(orphans, Orphan{Owner: l.Owner})
+		if source := l.Owner.Source; errors.Is(err, users.ErrUnknown) {
+			orphans = append(orphans, Orphan{l.Owner, source == account.Files || source == "" && onlyFiles})
 		} else {
 			failures = errors.Join(failures, err)
 		}
 	})
-	onlyFiles := users.OnlyFiles()
-	for i, o := range orphans {
-		orphans[i].Proven = o.Source == account.Files || o.Source == "" && onlyFiles
-	}
-	slices.SortFunc(orphans, func(x, y Orphan) int { return cmp.Compare(x.UID, y.UID) })
-	return ad.merged(orphans), errors.Join(err, failures)
+	slices.SortFunc(orphans, func(x, y Orphan) int { return cmp.Or(cmp.Compare(x.UID, y.UID), cmp.Compare(x.Name, y.Name)) })
+	return orphans, errors.Join(err, failures)
 }

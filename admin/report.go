@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -11,89 +10,8 @@ import (
 
 	"keyprint/account"
 	"keyprint/account/store"
+	"keyprint/scorer"
 )
-
-// Counts are the logins of a period, and the tries that were no one's login.
-type Counts struct {
-	Logins    int `json:"logins"`
-	FirstTry  int `json:"first_try"`
-	Retried   int `json:"retried"`
-	Fallbacks int `json:"fallbacks"`
-	// Audited logins, and those of learning users, passed on the password alone.
-	Audited  int `json:"audited"`
-	Learning int `json:"learning"`
-	// WouldFallBack and WouldRetry say how the audited ones would have gone.
-	WouldFallBack int `json:"would_fall_back"`
-	WouldRetry    int `json:"would_retry"`
-	// Unexplained counts tries with the right password that no login of the
-	// owner's accounts for.
-	Unexplained int `json:"unexplained"`
-
-	FallbacksBy   []Cause `json:"fallbacks_by_reason,omitempty"`
-	WouldFallBy   []Cause `json:"would_fall_back_by_reason,omitempty"`
-	UnexplainedBy []Cause `json:"unexplained_by_reason,omitempty"`
-}
-
-// Cause counts what happened for one reason in one place.
-type Cause struct {
-	Reason  account.Reason `json:"reason"`
-	Service string         `json:"service"`
-	Machine string         `json:"machine,omitempty"`
-	Count   int            `json:"count"`
-}
-
-func count(causes []Cause, t store.Tally, n int) []Cause {
-	for i, c := range causes {
-		if c.Reason == t.Reason && c.Service == t.Service && c.Machine == t.Machine {
-			causes[i].Count += n
-			return causes
-		}
-	}
-	return append(causes, Cause{t.Reason, t.Service, t.Machine, n})
-}
-
-func (c *Counts) add(t store.Tally) {
-	switch t.Kind {
-	case account.Refused, account.Explained:
-		n := t.Count
-		if t.Kind == account.Explained {
-			n = -n
-		}
-		c.UnexplainedBy = count(c.UnexplainedBy, t, n)
-		return
-	case account.FirstTry:
-		c.FirstTry += t.Count
-	case account.Retried:
-		c.Retried += t.Count
-	case account.FellBack:
-		c.Fallbacks, c.FallbacksBy = c.Fallbacks+t.Count, count(c.FallbacksBy, t, t.Count)
-	case account.Unchecked:
-		c.Learning += t.Count
-	case account.WouldFallBack:
-		c.Audited, c.WouldFallBack, c.WouldFallBy = c.Audited+t.Count, c.WouldFallBack+t.Count, count(c.WouldFallBy, t, t.Count)
-	case account.WouldRetry:
-		c.Audited, c.WouldRetry = c.Audited+t.Count, c.WouldRetry+t.Count
-	case account.WouldPassOnce:
-		c.Audited += t.Count
-	default:
-		return // a later release's
-	}
-	c.Logins += t.Count
-}
-
-// settle nets the refusals against their explanations, and puts the largest
-// causes first. A try that was killed has an explanation and no refusal.
-func (c *Counts) settle() {
-	c.UnexplainedBy = slices.DeleteFunc(c.UnexplainedBy, func(cause Cause) bool { return cause.Count <= 0 })
-	for _, cause := range c.UnexplainedBy {
-		c.Unexplained += cause.Count
-	}
-	for _, causes := range [][]Cause{c.FallbacksBy, c.WouldFallBy, c.UnexplainedBy} {
-		slices.SortFunc(causes, func(x, y Cause) int {
-			return cmp.Or(cmp.Compare(y.Count, x.Count), cmp.Compare(x.Reason, y.Reason), cmp.Compare(x.Service, y.Service), cmp.Compare(x.Machine, y.Machine))
-		})
-	}
-}
 
 // UserReport is one user's period.
 type UserReport struct {
@@ -108,60 +26,165 @@ type DayReport struct {
 	Counts
 }
 
+// Unready is a user whom enforcing would hurt, or would leave unguarded.
+type Unready struct {
+	User string    `json:"user"`
+	Why  Hindrance `json:"why"`
+}
+
+// Hindrance is why a user is not ready to be enforced.
+type Hindrance string
+
+// The hindrances.
+const (
+	StillEnrolling Hindrance = "still enrolling"
+	NoFallback     Hindrance = "no fallback"
+	NoLogins       Hindrance = "no audited login"
+	ManyCodes      Hindrance = "a code for over 1 login in 5"
+)
+
+// tolerableShare is that of a user's logins which may need a code.
+const tolerableShare = 1.0 / 5
+
 // Report says what logins have been like since a time.
 type Report struct {
 	Since time.Time `json:"since"`
 	Total Counts    `json:"total"`
 	// Users has those with anything to report, by name.
-	Users []UserReport `json:"users"`
-	Days  []DayReport  `json:"days"`
+	Users []*UserReport `json:"users"`
+	Days  []DayReport   `json:"days"`
 	// ChangePassword names those whose present password a stranger seems to know.
 	ChangePassword []string `json:"change_password"`
+	// Ready counts the audited users who can be enforced, and NotReady has everyone
+	// else who is enrolled or enrolling, and is not enforced.
+	Ready    int       `json:"ready"`
+	NotReady []Unready `json:"not_ready"`
+	Exposure
 }
 
 // Report counts the history of the named users, or else of all.
-func (ad Admin) Report(since time.Time, only []string, p account.Policy) (Report, error) {
-	r := Report{Since: since, Users: []UserReport{}, Days: []DayReport{}, ChangePassword: []string{}}
-	days := map[int]*Counts{}
-	var mu sync.Mutex
-	var failures error
-	_, err := ad.overview(ad.Store.Each, p, func(l store.Listing, st *Status) bool {
+func (ad Admin) Report(since time.Time, only []string) (Report, error) {
+	r := Report{Since: since, Users: []*UserReport{}, ChangePassword: []string{}, NotReady: []Unready{}}
+	var byName map[string]*UserReport
+	var counting sync.WaitGroup
+	var uncounted error
+	counting.Go(func() { byName, uncounted = ad.count(store.Query{Users: only, Since: since}, &r) })
+
+	var audited []string
+	formerNames := map[string]string{}
+	s, err := ad.newSurvey()
+	err = errors.Join(err, s.each(ad.Home.Each, func(st *Status) {
 		if len(only) > 0 && !slices.Contains(only, st.User) {
-			return false
+			return
 		}
-		tallies, err := ad.History.Tallies(l.Owner, since)
-		u := UserReport{User: st.User, ChangePassword: st.ChangePassword}
-		for _, t := range tallies {
-			u.add(t)
+		for _, name := range st.formerNames {
+			formerNames[name] = st.User
 		}
-		u.settle()
-		mu.Lock()
-		defer mu.Unlock()
-		failures = errors.Join(failures, err)
-		for _, t := range tallies {
-			year, month, day := t.When.Local().Date()
-			date := year*10000 + int(month)*100 + day
-			if days[date] == nil {
-				days[date] = &Counts{}
-			}
-			days[date].add(t)
-			r.Total.add(t)
+		if st.ChangePassword {
+			r.ChangePassword = append(r.ChangePassword, st.User)
 		}
-		if u.Logins+u.Unexplained > 0 || u.ChangePassword {
-			r.Users = append(r.Users, u)
+		if why := st.hindrance(); why != "" {
+			r.NotReady = append(r.NotReady, Unready{st.User, why})
+		} else if st.Shown() == account.Audited && !st.Ownerless {
+			audited = append(audited, st.User)
 		}
-		return false
+	}))
+	r.Exposure, _ = s.exposure()
+	if len(only) > 0 {
+		r.PasswordAlone = slices.DeleteFunc(r.PasswordAlone, func(u Unprotected) bool { return !slices.Contains(only, u.User) })
+	}
+	counting.Wait()
+	for former, present := range formerNames {
+		if u := byName[former]; u != nil && !s.met[former] {
+			userIn(byName, present).merge(u.Counts)
+			delete(byName, former)
+		}
+	}
+	r.finish(byName, audited)
+	return r, errors.Join(err, uncounted)
+}
+
+func userIn(byName map[string]*UserReport, name string) *UserReport {
+	u := byName[name]
+	if u == nil {
+		u = &UserReport{User: name}
+		byName[name] = u
+	}
+	return u
+}
+
+// count fills in the report's days, and returns each user's counts, which are not settled.
+func (ad Admin) count(q store.Query, r *Report) (map[string]*UserReport, error) {
+	byName, days := map[string]*UserReport{}, map[string]*Counts{}
+	var day *Counts
+	var begins, ends time.Time
+	err := ad.Home.Count(q, func(t store.Tally) { userIn(byName, t.User).add(t) }, func(t store.Tally) {
+		if t.When.Before(begins) || !t.When.Before(ends) {
+			year, month, date := t.When.Local().Date()
+			begins, ends = time.Date(year, month, date, 0, 0, 0, 0, time.Local), time.Date(year, month, date+1, 0, 0, 0, 0, time.Local)
+			name := t.When.Local().Format(time.DateOnly)
+			day = cmp.Or(days[name], &Counts{})
+			days[name] = day
+		}
+		day.add(t)
 	})
-	r.Total.settle()
-	slices.SortFunc(r.Users, func(x, y UserReport) int { return cmp.Compare(x.User, y.User) })
-	for _, u := range r.Users {
-		if u.ChangePassword {
-			r.ChangePassword = append(r.ChangePassword, u.User)
+	r.Days = []DayReport{}
+	for _, date := range slices.Sorted(maps.Keys(days)) {
+		if days[date].settle(); days[date].eventful() {
+			r.Days = append(r.Days, DayReport{date, *days[date]})
 		}
 	}
-	for _, date := range slices.Sorted(maps.Keys(days)) {
-		days[date].settle()
-		r.Days = append(r.Days, DayReport{fmt.Sprintf("%04d-%02d-%02d", date/10000, date/100%100, date%100), *days[date]})
+	return byName, err
+}
+
+// finish makes the total of the users' rows, so that they add up to it.
+func (r *Report) finish(byName map[string]*UserReport, audited []string) {
+	for _, name := range r.ChangePassword {
+		userIn(byName, name).ChangePassword = true
 	}
-	return r, errors.Join(err, failures)
+	for _, u := range byName {
+		if u.settle(); u.eventful() || u.ChangePassword {
+			r.Users = append(r.Users, u)
+			r.Total.merge(u.Counts)
+		}
+	}
+	r.Total.settle()
+	for _, name := range audited {
+		if why := userIn(byName, name).hindrance(); why != "" {
+			r.NotReady = append(r.NotReady, Unready{name, why})
+		} else {
+			r.Ready++
+		}
+	}
+	slices.Sort(r.ChangePassword)
+	slices.SortFunc(r.Users, func(x, y *UserReport) int { return cmp.Compare(x.User, y.User) })
+	slices.SortFunc(r.NotReady, func(x, y Unready) int { return cmp.Compare(x.User, y.User) })
+}
+
+func (st *Status) hindrance() Hindrance {
+	switch shown := st.Shown(); {
+	case st.Ownerless || shown == account.Enforced || shown == NotEnrolled || shown == Unreadable:
+	case shown != account.Audited || st.Typings < scorer.MinTypings:
+		return StillEnrolling
+	case st.CodesLeft == 0 && !st.Authenticator:
+		return NoFallback
+	}
+	return ""
+}
+
+// hindrance leaves out new places, each of which costs one code and no more.
+func (u *UserReport) hindrance() Hindrance {
+	lasting := u.WouldFallBack
+	for _, cause := range u.WouldFallBy {
+		if cause.Reason == account.NewPlace {
+			lasting -= cause.Count
+		}
+	}
+	switch {
+	case u.Audited == 0:
+		return NoLogins
+	case float64(lasting) > tolerableShare*float64(u.Audited):
+		return ManyCodes
+	}
+	return ""
 }

@@ -2,174 +2,131 @@ package admin
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"keyprint/account"
-	"keyprint/account/clock"
 	"keyprint/account/store"
-	"keyprint/account/users"
 )
 
-// The states of a user without an account that can be read.
+// The states that commands show besides an account's phases.
 const (
-	NotEnrolled account.State = "not enrolled"
-	Unreadable  account.State = "unreadable"
+	NotEnrolled account.Phase = "not enrolled"
+	Unreadable  account.Phase = "unreadable"
+	// Overdue is an invited user who is refused until they enrol.
+	Overdue account.Phase = "overdue"
+	// Expired is an invited user who has let the time pass, and is not refused for that.
+	Expired account.Phase = "invitation expired"
 )
 
 // Status is what root may know of a user without the password.
 type Status struct {
 	User  string        `json:"user"`
 	UID   uint32        `json:"uid"`
-	State account.State `json:"state"`
+	State account.Phase `json:"state"`
+	// Enforced says that a login on this machine needs the rhythm or the fallback.
+	Enforced bool `json:"enforced"`
+	// PasswordAlone says that a login on this machine needs nothing else.
+	PasswordAlone bool `json:"password_alone"`
+	Locked        bool `json:"locked,omitempty"`
+	Required      bool `json:"required,omitempty"`
+	Overdue       bool `json:"overdue,omitempty"`
 	// NeedsFallback is why the next login does, however well it is typed.
 	NeedsFallback account.Reason `json:"needs_fallback,omitempty"`
 	account.Summary
-	Refusals       []account.Visitor  `json:"refusals"`
-	CodesLeft      int                `json:"codes_left"`
-	Authenticator  bool               `json:"authenticator"`
-	ChangePassword bool               `json:"change_password,omitempty"`
-	Until          time.Time          `json:"until,omitzero"`
-	Audit          account.AuditTally `json:"audit,omitzero"`
+	Refusals       []account.Visitor       `json:"refusals"`
+	Places         []account.FamiliarPlace `json:"places,omitempty"`
+	Grace          account.ActiveGrace     `json:"grace,omitzero"`
+	CodesLeft      int                     `json:"codes_left"`
+	Authenticator  bool                    `json:"authenticator"`
+	ClockOff       time.Time               `json:"phone_clock_off,omitzero"`
+	ChangePassword bool                    `json:"change_password,omitempty"`
+	Until          time.Time               `json:"until,omitzero"`
+	Audit          account.AuditTally      `json:"audit,omitzero"`
 	// Stalled says why a learning or invited user is not getting enforced.
 	Stalled string `json:"stalled,omitempty"`
 	// Problem is anything else that root should act on.
 	Problem string `json:"problem,omitempty"`
 	// Broken says that the problem is a fault of the machine's, not an event in
-	// the account's life.
-	Broken bool `json:"-"`
+	// the account's life. Ownerless says that the profile has lost its user.
+	Broken    bool `json:"-"`
+	Ownerless bool `json:"-"`
+
+	// formerNames are the others under which the user may have a history.
+	formerNames []string
 }
+
+func (st *Status) fill(s account.Standing) {
+	st.State, st.Enforced, st.PasswordAlone = cmp.Or(s.Phase, Unreadable), s.Enforced, s.PasswordAlone()
+	st.Locked, st.Required, st.Overdue, st.NeedsFallback = s.Locked, s.Required, s.Overdue, s.Obstacle
+	st.Summary, st.Places, st.Grace = s.Summary, s.Places, s.Grace
+	st.CodesLeft, st.Authenticator, st.ClockOff = s.CodesLeft, s.Authenticator, s.ClockOff
+	st.ChangePassword, st.Until, st.Audit, st.Stalled = s.Exposed, s.Until, s.Audit, s.Stalled
+	for _, refusal := range s.Refusals {
+		st.Refusals = append(st.Refusals, refusal.Visitor())
+	}
+}
+
+// Shown is the state as the user's logins on this machine meet it.
+func (st *Status) Shown() account.Phase {
+	switch {
+	case st.Overdue:
+		return Overdue
+	case st.State == account.Enforced && !st.Enforced:
+		return account.Audited
+	}
+	return st.State
+}
+
+func byUID(x, y *Status) int { return cmp.Or(cmp.Compare(x.UID, y.UID), cmp.Compare(x.User, y.User)) }
 
 // Overview describes the machine's users.
 type Overview struct {
-	Users []Status `json:"users"`
-	// Groups enrol their members. Waiting are those members who have not logged
-	// in since, and LeftOut those whom root has excepted.
-	Groups  []string `json:"groups"`
+	Users []*Status `json:"users"`
+	Groups
+	// Waiting are the members of the groups who have no account yet.
 	Waiting []string `json:"waiting,omitempty"`
-	LeftOut []string `json:"left_out,omitempty"`
-}
-
-// survey holds what describing many users needs.
-type survey struct {
-	Admin
-	policy  account.Policy
-	now     account.Moment
-	members directory
+	Exposure
+	// CutOff is why the machine cannot reach its fleet, so that all this may be out of date.
+	CutOff string `json:"cut_off,omitempty"`
 }
 
 // StatusOf describes the named users, enrolled or not.
-func (ad Admin) StatusOf(owners []account.Owner, p account.Policy) (o Overview, err error) {
-	s := survey{Admin: ad, policy: p, now: clock.Now()}
-	o.Groups, _, s.members, err = ad.enrolling()
+func (ad Admin) StatusOf(owners []account.Owner) (Overview, error) {
+	s, err := ad.newSurvey()
+	o := Overview{Groups: s.groups, CutOff: ad.cutOff()}
 	for _, who := range owners {
-		profile, fault := ad.Store.Read(who)
-		st := s.describe(store.Listing{Owner: who, Account: profile.Account, Fault: cmp.Or(fault, profile.ModelFault())}, who, nil)
-		if _, member := s.members[who.UID]; member && st.State == NotEnrolled {
+		profile, waiting, fault := store.ReadWithJournal(ad.Home, who)
+		l := store.Listing{Owner: who, Account: waiting.Over(profile.Account, true)}
+		if l.Fault = fault; fault == nil && ad.Home.Fleet().Machine == "" { // a fleet's machine need not have the model
+			l.Fault = profile.ModelFault()
+		}
+		st := s.describe(l, who, nil)
+		if st.State == NotEnrolled && s.coverage(who).Phase != account.NoAccount {
 			o.Waiting = append(o.Waiting, who.Name)
 		}
+		s.noteAlone(st)
 		o.Users = append(o.Users, st)
 	}
+	o.PasswordAlone = append([]Unprotected{}, s.alone...)
 	return o, err
 }
 
 // StatusOfAll describes every profile, by uid.
-func (ad Admin) StatusOfAll(p account.Policy) (Overview, error) {
-	return ad.overview(ad.Store.Each, p, func(store.Listing, *Status) bool { return true })
+func (ad Admin) StatusOfAll() (Overview, error) {
+	s, err := ad.newSurvey()
+	o := Overview{Users: []*Status{}, Groups: s.groups, CutOff: ad.cutOff()}
+	if err == nil {
+		err = s.each(ad.Home.Each, func(st *Status) { o.Users = append(o.Users, st) })
+	}
+	o.Exposure, o.Waiting = s.exposure()
+	slices.SortFunc(o.Users, byUID)
+	return o, err
 }
 
-// overview describes the profiles that each lists, and that are wanted.
-func (ad Admin) overview(each func(func(store.Listing)) error, p account.Policy, wanted func(store.Listing, *Status) bool) (o Overview, err error) {
-	s := survey{Admin: ad, policy: p, now: clock.Now()}
-	o.Users = []Status{}
-	o.Groups, o.LeftOut, s.members, err = ad.enrolling()
-	known := sync.OnceValue(listUsers)
-	var mu sync.Mutex
-	met := map[uint32]bool{}
-	listErr := ad.eachFiled(each, func(l store.Listing) {
-		who, lookup := known().owner(l)
-		st := s.describe(l, who, lookup)
-		keep := wanted(l, &st)
-		mu.Lock()
-		defer mu.Unlock()
-		if _, member := s.members[st.UID]; member {
-			met[st.UID] = true
-		}
-		if keep {
-			o.Users = append(o.Users, st)
-		}
-	})
-	for uid, u := range s.members {
-		if !met[uid] {
-			o.Waiting = append(o.Waiting, u.Name)
-		}
-	}
-	slices.Sort(o.Waiting)
-	slices.SortFunc(o.Users, func(x, y Status) int { return cmp.Or(cmp.Compare(x.UID, y.UID), cmp.Compare(x.User, y.User)) })
-	return o, errors.Join(err, listErr)
-}
-
-// describe tells what a login of who would meet. Lookup is why there is no who.
-func (s survey) describe(l store.Listing, who account.Owner, lookup error) Status {
-	a := l.Account
-	if lookup != nil {
-		who = l.Owner
-		who.Name = nameOrUID(l)
-	}
-	st := Status{User: who.Name, UID: who.UID, State: NotEnrolled, Refusals: []account.Visitor{}}
-	standing := a.Standing(who, s.now, s.policy)
-	switch {
-	case errors.Is(lookup, users.ErrUnknown):
-		st.Problem = `no account has this uid; if the user is gone, and not just out of reach, run "keyprint remove --orphans"`
-	case errors.Is(l.Fault, store.ErrLost):
-		st.Problem, st.Broken = l.Fault.Error()+"; mount or restore it, or enrol or remove the user", true
-	case l.Fault != nil:
-		st.Problem, st.Broken = l.Fault.Error()+"; if it cannot be mended, enrol the user again", true
-	case !a.Exists():
-		return st
-	case standing.Claim == account.Unrelated:
-		st.Problem = fmt.Sprintf("the profile was made for %q and applies only with that password: enrol this user, or remove it", a.Owner().Name)
-		return st
-	case s.dormant(a, who):
-		st.Problem = `the user was learning through a group, and is in none that enrols: run "keyprint enroll --passive" to go on`
-		return st
-	default:
-		st.Problem, st.Broken = problem(standing, a.Owner().UID), standing.Claim == account.Moved
-	}
-	st.State, st.NeedsFallback, st.Summary = cmp.Or(standing.State, Unreadable), standing.Obstacle, standing.Summary
-	st.CodesLeft, st.Authenticator, st.ChangePassword = standing.CodesLeft, standing.Authenticator, standing.Exposed
-	st.Until, st.Audit, st.Stalled = standing.Until, standing.Audit, standing.Stalled
-	for _, refusal := range standing.Refusals {
-		st.Refusals = append(st.Refusals, refusal.Visitor())
-	}
-	return st
-}
-
-func (s survey) dormant(a account.Account, who account.Owner) bool {
-	if _, member := s.members[who.UID]; !a.Dormant(member) {
-		return false
-	}
-	member, err := s.inGroup(who) // a directory server may not list all members
-	return err == nil && !member
-}
-
-func problem(s account.Standing, filedUID uint32) string {
-	switch {
-	case s.Claim == account.Moved:
-		return fmt.Sprintf(`the uid has changed from %d: an enforced user needs the fallback once, or run "keyprint unlock"`, filedUID)
-	case s.Stranded():
-		return `no fallback is left: run "keyprint rescue", or "keyprint recovery"`
-	case s.Obstacle == account.Locked:
-		return `locked: every login needs the fallback until "keyprint unlock"`
-	case s.Obstacle == account.BudgetSpent:
-		return `the budget is spent: the next login needs the fallback, or run "keyprint unlock"`
-	case s.Obstacle == account.TooFewTypings:
-		return "a new password is half learned: the next login needs the fallback"
-	case s.AppPaused:
-		return `the authenticator is paused after too many wrong codes: paper codes work, or run "keyprint unlock"`
+func (ad Admin) cutOff() string {
+	if _, err := ad.Home.Contacts(); err != nil {
+		return err.Error()
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"keyprint/account"
+	"keyprint/account/fleet"
 	"keyprint/account/store"
 	"keyprint/admin"
 	"keyprint/config"
@@ -25,20 +26,32 @@ func (r *Report) checkConfig() {
 
 func (r *Report) checkStore() {
 	c, _ := config.Current() // checkConfig reports a fault
-	h := admin.OnDisk(store.System).Check(c.Policy(""))
+	ad := admin.OnDisk(store.System)
+	ad.Policy = c.Policy("")
+	h := ad.Check()
+	for _, warning := range h.Warnings {
+		r.add(Warning, "store", warning, "")
+	}
 	for _, err := range h.Faults {
 		r.failed("store", err)
 	}
 	switch {
 	case len(h.Faults) > 0:
 	case h.Unlisted > 0:
-		r.add(Warning, "store", fmt.Sprintf("%s lacks %d enforced users, who would go unguarded if the store went missing", store.System.Roster, h.Unlisted),
+		const lacking = "%s/enforced lacks %d enforced users, who would go unguarded if the store went missing"
+		r.add(Warning, "store", fmt.Sprintf(lacking, store.System.Etc, h.Unlisted),
 			`make it writable, and run "keyprint tidy"`)
-	case h.Profiles+h.Groups+h.Elsewhere == 0:
+	case h.Profiles+h.Groups == 0 && inFleet():
+	case h.Profiles+h.Groups == 0:
 		r.add(Warning, "store", "no one is enrolled, so no one is protected", "keyprint enroll USER")
 	default:
 		r.add(OK, "store", fmt.Sprintf("sound; profiles: %d, enrolling groups: %d", h.Profiles, h.Groups), "")
 	}
+}
+
+func inFleet() bool {
+	member, err := fleet.Membership()
+	return member != nil || err != nil
 }
 
 func rootEnrolled() bool {

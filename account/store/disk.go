@@ -228,6 +228,9 @@ func (d Disk) create(p Profile, replace bool) error {
 	if err = errors.Join(f.lock(), reserveRecord(f.dir)); err == nil {
 		err = errors.Join(f.save(p), f.dir.Sync())
 	}
+	if err == nil && replace {
+		err = d.saveHistory(f.uid, p.Account.Owner().Name)
+	}
 	if err == nil {
 		err = d.place(draft, f.uid, replace)
 	}
@@ -275,6 +278,9 @@ func (d Disk) Discard(who account.Owner) error {
 func (d Disk) discard(uid uint32, names []string) error {
 	if err := unix.Access(d.Dir, unix.W_OK); err != nil {
 		return &fs.PathError{Op: "write to", Path: d.Dir, Err: err}
+	}
+	if err := d.saveHistory(uid, names[0]); err != nil {
+		return err
 	}
 	// A name without a folder would lock its user out, so the names go first.
 	for _, name := range names {

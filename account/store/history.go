@@ -1,28 +1,148 @@
 package store
 
+// The history has a file for each day, in UTC, with one record to a line. It is
+// apart from the users' folders, so that it outlasts their accounts. Files are
+// only appended to, so a writer needs no lock, and no flood reaches an earlier day.
+
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"keyprint/account"
 )
 
-// Append is [Home]'s. A user's history is apart from their folder, so that it
-// outlasts their account.
+// HistoryDays is how many days the history keeps. Only days with a record count,
+// so a clock that jumps ahead deletes no more than one.
+const HistoryDays = 400
+
+// LeftOut is the kind of a record which says that more records of the kind in its
+// Reason have come than the history keeps.
+const LeftOut account.Kind = "left-out"
+
+const (
+	// Once a day's file has busyDay bytes, a user's records of one kind are left
+	// out while its last floodWindow bytes hold floodRecords of them.
+	busyDay, floodWindow, floodRecords = 4 << 20, 256 << 10, 100
+	// A day's file of fullDay bytes takes nothing but changes.
+	fullDay = 256 << 20
+
+	longestField = 1024
+	// renamesName is the file that has a copy of each record of a rename.
+	renamesName = "renames"
+)
+
+func (d Disk) historyPath(name string) string { return filepath.Join(d.Dir, "history", name) }
+
+func dayName(when time.Time) string { return when.UTC().Format(time.DateOnly) }
+
+// Append is [Home]'s.
 func (d Disk) Append(records []account.Record) (failures error) {
-	dir := filepath.Join(d.Dir, "history")
-	_ = os.Mkdir(dir, 0o700) // the file's own error says why it cannot be made
+	_, _ = os.Mkdir(d.Dir, 0o700), os.Mkdir(d.historyPath(""), 0o700) // the file's own error says what is wrong
 	for _, r := range records {
-		const flags = os.O_WRONLY | os.O_APPEND | os.O_CREATE | unix.O_NOFOLLOW
-		file, err := os.OpenFile(filepath.Join(dir, FileName(r.User)+".log"), flags, 0o600)
-		if err == nil {
-			err = errors.Join(json.NewEncoder(file).Encode(r), file.Close())
+		failures = errors.Join(failures, d.appendTo(dayName(r.When), r))
+		if r.Kind == account.Changed && r.Reason == account.Renamed {
+			failures = errors.Join(failures, d.appendTo(renamesName, r))
 		}
-		failures = errors.Join(failures, err)
 	}
 	return failures
+}
+
+func (d Disk) appendTo(name string, r account.Record) error {
+	file, err := os.OpenFile(d.historyPath(name), os.O_RDWR|os.O_APPEND|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	size, tail := info.Size(), make([]byte, 1)
+	if size >= busyDay {
+		tail = make([]byte, floodWindow)
+	}
+	var line []byte
+	if size == 0 {
+		d.pruneHistory()
+	} else if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return err
+	} else if tail[len(tail)-1] != '\n' { // a full disk or a crash has cut the last line short
+		line = append(line, '\n')
+	}
+	if r, kept := limitFlood(r, size, tail); kept {
+		_, err = file.Write(appendLine(line, Tally{r, 1}))
+	}
+	return err
+}
+
+// limitFlood returns the record that a file of this size and with this end is to
+// take for r, if any. Each kind has its own limit, so that a flood of refusals
+// hides no login that got in.
+func limitFlood(r account.Record, size int64, tail []byte) (_ account.Record, kept bool) {
+	like := func(kind string) int { return bytes.Count(tail, fmt.Appendf(nil, "\t%s\t%s\t", field(r.User), kind)) }
+	switch {
+	case r.Kind == account.Changed:
+		return r, true
+	case size >= fullDay:
+		return r, false
+	case like(string(r.Kind)) < floodRecords:
+		return r, true
+	}
+	note := account.Record{ID: r.ID, When: r.When, User: r.User, Kind: LeftOut, Reason: account.Reason(r.Kind)}
+	return note, like(string(LeftOut)+"\t"+string(r.Kind)) == 0
+}
+
+// appendLine writes a record as fields with tabs between them. The time, the user
+// and what is counted come first.
+func appendLine(line []byte, t Tally) []byte {
+	line = strconv.AppendInt(line, t.When.UnixMilli(), 10)
+	for _, text := range [...]string{
+		t.User, string(t.Kind), string(t.Reason), t.Service, t.Machine, strconv.Itoa(t.Count),
+		string(t.Place), t.Address, string(t.Login), t.By, t.Detail, t.ID,
+	} {
+		line = append(append(line, '\t'), field(text)...)
+	}
+	return append(line, '\n')
+}
+
+// field quotes a text only if it could be mistaken otherwise.
+func field(text string) string {
+	if text = text[:min(len(text), longestField)]; strings.ContainsAny(text, "\t\n\"") {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// dayFiles returns the names of the files of each day, oldest first. A day has
+// more than one if an earlier release's history was converted.
+func (d Disk) dayFiles() (days [][]string, err error) {
+	names, err := namesIn(d.historyPath(""))
+	slices.Sort(names)
+	var last string
+	for _, name := range names {
+		day, _, _ := strings.Cut(name, ".")
+		if _, err := time.Parse(time.DateOnly, day); err != nil {
+			continue
+		} else if day != last {
+			days, last = append(days, nil), day
+		}
+		days[len(days)-1] = append(days[len(days)-1], name)
+	}
+	return days, err
+}
+
+func (d Disk) pruneHistory() {
+	days, _ := d.dayFiles() // tomorrow's first record tries again
+	for _, name := range slices.Concat(days[:max(0, len(days)-HistoryDays)]...) {
+		_ = os.Remove(d.historyPath(name))
+	}
 }

@@ -70,3 +70,26 @@ func (d Disk) look(top *os.File, uid uint32, scratch []byte) Listing {
 	}
 	return l
 }
+
+// Filed is [Registry]'s. It goes by the roster.
+func (d Disk) Filed(name string) (Listing, error) {
+	listed, found := d.lookUp(name)
+	if !found {
+		return Listing{}, account.ErrNotEnrolled
+	}
+	l := Listing{Owner: account.Owner{UID: listed.uid, Name: name}}
+	p, err := d.Read(l.Owner)
+	if l.Account, l.Fault = p.Account, err; err == nil && !l.Account.Named(name) {
+		return Listing{}, account.ErrNotEnrolled
+	}
+	return l, nil
+}
+
+// Rename is [Registry]'s.
+func (d Disk) Rename(from, to account.Owner, admin string) error {
+	_, err := (&Keeper{Home: d, Who: from, Admin: admin}).Apply(account.Rename{To: to})
+	return err
+}
+
+// Contacts is [Registry]'s. No other machine shares a disk.
+func (d Disk) Contacts() ([]Contact, error) { return nil, nil }

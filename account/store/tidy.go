@@ -83,7 +83,9 @@ func (d Disk) Tidy() error {
 		err = errors.Join(err, f.convert())
 		f.publish(f.Account)
 		f.close()
+		_ = d.saveHistory(uid, "") // it stays in the folder until the store can be written
 	}
+	d.warn(d.convertHistories())
 	d.Replay()
 	return errors.Join(err, removeIfThere(filepath.Join(d.rosterDir(), "complete")), d.Sweep())
 }

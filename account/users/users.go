@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"os/user"
@@ -91,25 +92,34 @@ func FindGroup(key string) (Group, error) {
 		return Group{}, fmt.Errorf("%w group %q", ErrUnknown, key)
 	}
 	gid, err := parseID(rows[0][2])
-	return Group{Name: rows[0][0], GID: gid, Listed: strings.FieldsFunc(rows[0][3], func(r rune) bool { return r == ',' })}, err
+	listed := strings.FieldsFunc(rows[0][3], func(r rune) bool { return r == ',' })
+	return Group{Name: rows[0][0], GID: gid, Listed: listed}, err
 }
 
 // Members returns the users that are listed in the group or have it as their own.
+// A directory server may list none of them.
 func (g Group) Members() ([]User, error) {
 	all, err := All()
 	if err != nil {
 		return nil, err
 	}
+	return g.MembersAmong(all)
+}
+
+// MembersAmong is Members, for a caller who has the result of [All].
+func (g Group) MembersAmong(all []User) (members []User, err error) {
+	const namesAtOnce = 1000
 	unseen := make(map[string]bool, len(g.Listed))
 	for _, name := range g.Listed {
 		unseen[name] = true
 	}
-	members := slices.DeleteFunc(all, func(u User) bool {
-		listed := unseen[u.Name]
+	for _, u := range all {
+		if unseen[u.Name] || u.GID == g.GID {
+			members = append(members, u)
+		}
 		delete(unseen, u.Name)
-		return !listed && u.GID != g.GID
-	})
-	for names := range slices.Chunk(slices.DeleteFunc(slices.Clone(g.Listed), func(name string) bool { return !unseen[name] }), 1000) {
+	}
+	for names := range slices.Chunk(slices.Sorted(maps.Keys(unseen)), namesAtOnce) {
 		rows, err := getent(7, "passwd", names...)
 		if err != nil {
 			return nil, err
@@ -127,6 +137,19 @@ func (g Group) Members() ([]User, error) {
 func InFiles(name string) (bool, error) {
 	rows, err := getentWith([]string{"-s", "files"}, 7, "passwd", name)
 	return len(rows) > 0, err
+}
+
+// WithoutPassword returns the names of those whom /etc/shadow gives no password
+// that could be typed, such as system users.
+func WithoutPassword() map[string]bool {
+	names := map[string]bool{}
+	text, _ := os.ReadFile("/etc/shadow") // without it, anyone may have a password
+	for line := range strings.Lines(string(text)) {
+		if name, hash, _ := strings.Cut(line, ":"); strings.HasPrefix(hash, "!") || strings.HasPrefix(hash, "*") {
+			names[strings.Clone(name)] = true
+		}
+	}
+	return names
 }
 
 // OnlyFiles reports whether NSS has no source of users that could be down.

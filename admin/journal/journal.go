@@ -19,11 +19,11 @@ func Record(action, subject string) {
 		return
 	}
 	defer log.Close()
-	_ = log.Notice(fmt.Sprintf("action=%s subject=%+q by=%+q login=%+q", action, subject, actor(), loginUser()))
+	_ = log.Notice(fmt.Sprintf("action=%s subject=%+q by=%+q login=%+q", action, subject, Actor(), loginUser()))
 }
 
-// actor is who ran the command. Only root can set what sudo and doas set.
-func actor() string {
+// Actor returns who ran the command. Only root can set what sudo and doas set.
+func Actor() string {
 	for _, variable := range []string{"SUDO_USER", "DOAS_USER"} {
 		if name := os.Getenv(variable); name != "" {
 			return name

@@ -2,8 +2,6 @@
 package me
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -16,27 +14,41 @@ import (
 
 const passwd = "/usr/bin/passwd"
 
+// NeedsTerminal reports whether a request has the user prove who they are.
+func NeedsTerminal(request pam.Request) bool {
+	return request != pam.AskCard && request != pam.GraceFor(0)
+}
+
 // Ask has the worker serve a request, on this terminal if it needs one.
 func Ask(request pam.Request) (account.Card, error) {
-	if request != pam.AskCard {
+	cmd := exec.Command(passwd)
+	cmd.Env = append(os.Environ(), pam.RequestVariable+"="+string(request))
+	if NeedsTerminal(request) {
 		// If the worker is broken, find out before passwd has the terminal.
 		if _, err := Ask(pam.AskCard); err != nil {
 			return account.Card{}, err
 		}
-	}
-	cmd := exec.Command(passwd)
-	if cmd.Env = append(os.Environ(), pam.RequestVariable+"="+string(request)); request != pam.AskCard {
 		cmd.Stdin = os.Stdin
 	}
 	out, _ := cmd.Output() // passwd always fails, since it changes no password
-	for lines := bufio.NewScanner(bytes.NewReader(out)); lines.Scan(); {
-		var reply pam.Reply
-		if text, found := strings.CutPrefix(lines.Text(), pam.ReplyPrefix); found && json.Unmarshal([]byte(text), &reply) == nil {
-			if reply.Error != "" {
-				return reply.Card, errors.New(reply.Error)
-			}
-			return reply.Card, nil
+	return readReply(string(out))
+}
+
+var errNoReply = errors.New(`there was no answer through ` + passwd + `: ask an administrator to run "keyprint doctor"`)
+
+// readReply puts the reply together from its lines of passwd's output.
+func readReply(out string) (account.Card, error) {
+	var text []byte
+	for line := range strings.SplitSeq(out, "\n") {
+		if part, found := strings.CutPrefix(line, pam.ReplyPrefix); found {
+			text = append(text, part...)
 		}
 	}
-	return account.Card{}, errors.New(`there was no answer through ` + passwd + `: ask an administrator to run "keyprint doctor"`)
+	var reply pam.Reply
+	if json.Unmarshal(text, &reply) != nil {
+		return account.Card{}, errNoReply
+	} else if reply.Error != "" {
+		return reply.Card, errors.New(reply.Error)
+	}
+	return reply.Card, nil
 }

@@ -3,15 +3,12 @@ package main
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"keyprint/account"
-	"keyprint/account/recovery"
 	"keyprint/account/store"
 	"keyprint/admin"
-	"keyprint/admin/journal"
 	"keyprint/capture/screen"
 )
 
@@ -33,18 +30,15 @@ alone. The codes and the budget stay here.`,
 same as on the other machine. A user without a fallback here is given codes.
 Importing the same file again changes nothing.`,
 		Example: "  keyprint import --json alice alice.keyprint",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) < 1 || len(args) > 2 {
-				return usageError("name one user, and one file unless it is on standard input")
-			}
-			return nil
-		},
+		Args:    needsOneOrTwo("name one user, and one file unless it is on standard input"),
 	}
 	cmd.Flags().BoolVar(&i.audit, "audit", false, "score and log this user's logins, but refuse none")
 	cmd.Flags().BoolVar(&i.force, "force", false, "take a file that was exported under another name, or imported before")
 	addJSONFlag(cmd, &i.asJSON)
 	i.addFlag(cmd)
-	root.AddCommand(forUser(cmd, func(ad admin.Admin, who account.Owner) error { return i.run(ad, who, cmd.Flags().Arg(1)) }))
+	root.AddCommand(forUser(cmd, func(ad admin.Admin, who account.Owner) error {
+		return i.run(ad, who, cmd.Flags().Arg(1))
+	}))
 }
 
 func export(ad admin.Admin, who account.Owner) error {
@@ -57,7 +51,6 @@ func export(ad admin.Admin, who account.Owner) error {
 			return fmt.Errorf("others could read the file, so nothing was written: %w", err)
 		}
 	}
-	journal.Record("export", who.Name)
 	return printJSON(e)
 }
 
@@ -82,12 +75,11 @@ func (i *importing) run(ad admin.Admin, who account.Owner, path string) (err err
 		return fmt.Errorf("%s %w", screen.Inert(in.Name()), err)
 	}
 	h := handover{yes: true, asJSON: i.asJSON}
-	return h.apply(who, func(held recovery.Held) admin.Change {
-		return ad.Import(e, account.Import{Who: who, State: stateFor(i.audit), Force: i.force, Held: held, When: time.Now()})
-	}, h.codes, false, func(r admin.Result) string {
-		if !r.Changed {
-			return who.Name + " has this model already; nothing changed."
-		}
-		return fmt.Sprintf("%s The model is the one exported for %s.", nowIs(who, r.After), e.User)
-	})
+	r, err := ad.Import(who, e, account.Import{Phase: phaseFor(i.audit), Force: i.force}, h.codes)
+	if err != nil {
+		return err
+	} else if !r.Changed {
+		return h.tell(who, r, who.Name+" has this model already; nothing changed.")
+	}
+	return h.tell(who, r, fmt.Sprintf("%s The model is the one exported for %s.", nowIs(who, r.After), e.User))
 }

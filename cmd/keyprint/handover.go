@@ -24,10 +24,11 @@ type changeReport struct {
 	// URI sets up an authenticator app.
 	URI   string    `json:"uri,omitempty"`
 	Until time.Time `json:"until,omitzero"`
+	// Outage says where and how long the change holds, if the profile could not take it.
+	Outage string `json:"outage,omitempty"`
 }
 
-// handover gets a new fallback to whoever is to hold it. That comes before the
-// account is changed, so that no kill leaves a user relying on codes never shown.
+// handover shows a new fallback: to root, or to the user at root's keyboard.
 type handover struct{ yes, asJSON bool }
 
 func (h *handover) addFlags(cmd *cobra.Command) {
@@ -60,7 +61,8 @@ func (h handover) codes(who account.Owner) (recovery.Held, error) {
 		return h.typedBack(who, dialogue.SetUpCodes)
 	}
 	sheet := recovery.NewSheet(recovery.Count)
-	return sheet.ForRoot(), h.show(changeReport{User: who.Name, Changed: true, Codes: sheet.Codes()}, dialogue.Here(who.Name).Sheet(sheet))
+	report := changeReport{User: who.Name, Changed: true, Codes: sheet.Codes()}
+	return sheet.ForRoot(), h.show(report, dialogue.Here(who.Name).Sheet(sheet))
 }
 
 // app hands over a new authenticator's secret.
@@ -73,7 +75,8 @@ func (h handover) app(who account.Owner) (recovery.Held, error) {
 	if isTerminal(os.Stdout) {
 		picture = screen.Paint(picture)
 	}
-	return app.ForRoot(), errors.Join(err, h.show(changeReport{User: who.Name, Changed: true, URI: holder.URI(app)}, picture))
+	report := changeReport{User: who.Name, Changed: true, URI: holder.URI(app)}
+	return app.ForRoot(), errors.Join(err, h.show(report, picture))
 }
 
 // show reports a failure, since what no one saw is no fallback.
@@ -85,27 +88,22 @@ func (h handover) show(report changeReport, text string) (err error) {
 	return err
 }
 
-// change builds one of root's changes around the fallback that it needs, if any.
-type change func(recovery.Held) admin.Change
+// say prints the report, or else the text, wrapped.
+func (h handover) say(report changeReport, text string) error {
+	return h.show(report, screen.Fill(text, 0, 0))
+}
 
-// apply makes a change, after handing over what get makes if the change needs a
-// fallback or always is set. Unless it printed JSON, it then prints what say returns.
-func (h handover) apply(who account.Owner, c change, get func(account.Owner) (recovery.Held, error), always bool, say func(admin.Result) string) error {
-	var held recovery.Held
-	_, err := c(held).Try()
-	hands := always && err == nil || errors.Is(err, account.ErrNoFallback)
-	if hands {
-		held, err = get(who)
+// tell says what a change has done, unless its JSON came with the fallback.
+func (h handover) tell(who account.Owner, r admin.Result, text string) error {
+	outage := r.Held.String()
+	if r.HandedOver && h.asJSON {
+		if outage != "" {
+			printError(errors.New("warning: " + outage))
+		}
+		return nil
 	}
-	if err != nil {
-		return err
+	if outage != "" {
+		text += "\n" + outage
 	}
-	result, err := c(held).Apply()
-	switch {
-	case err != nil && hands:
-		return fmt.Errorf("what was shown is void: %w", err)
-	case err != nil || hands && h.asJSON:
-		return err
-	}
-	return h.show(changeReport{User: who.Name, Changed: result.Changed}, screen.Fill(say(result), 0, 0))
+	return h.say(changeReport{User: who.Name, Changed: r.Changed, Outage: outage}, text)
 }

@@ -15,14 +15,19 @@ var helpGroups = []struct {
 	title    string
 	commands []string
 }{
-	{"Users:", []string{"audit", "enforce", "enroll", "export", "import", "lock", "recovery", "remove", "rescue", "test", "unlock"}},
+	{"Users:", []string{
+		"audit", "clear", "enforce", "enroll", "export", "forget", "import", "lock", "recovery", "remove", "rename",
+		"rescue", "revoke", "test", "unlock",
+	}},
+	{"Watching:", []string{"log", "metrics", "report", "status"}},
 	{"Yourself:", []string{"me"}},
-	{"The machine:", []string{"confirm", "disable", "doctor", "enable", "fleet", "report", "revert", "status"}},
+	{"The machine:", []string{"confirm", "disable", "doctor", "enable", "fleet", "revert"}},
 }
 
 // arrangeHelp fits cobra's help to the screen, and to the exit statuses.
 func arrangeHelp() {
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", fmt.Sprint(".FlagUsagesWrapped ", screen.Width)))
+	wrapped := fmt.Sprint(".FlagUsagesWrapped ", screen.Width)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", wrapped))
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, group := range helpGroups {

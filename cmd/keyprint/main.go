@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"keyprint/capture/screen"
@@ -69,6 +70,17 @@ func needsOne(thing string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return usageError("name one " + thing)
+		}
+		return nil
+	}
+}
+
+// needsOneOrTwo is the Args of a command whose second argument may be left out. An
+// empty one is refused, since a script's unset variable must not pass for none.
+func needsOneOrTwo(usage usageError) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < 1 || len(args) > 2 || slices.Contains(args, "") {
+			return usage
 		}
 		return nil
 	}

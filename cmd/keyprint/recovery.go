@@ -27,8 +27,11 @@ app as it is, and a new app the codes.`,
 		if app {
 			get, done = h.app, "The app is now the fallback of "+who.Name+", in the place of any earlier one."
 		}
-		return h.apply(who, func(held recovery.Held) admin.Change { return ad.RenewFallback(who, held) }, get, true,
-			func(admin.Result) string { return done })
+		r, err := ad.RenewFallback(who, get)
+		if err != nil {
+			return err
+		}
+		return h.tell(who, r, done)
 	})
 	cmd.Flags().BoolVar(&app, "authenticator", false, "set up an authenticator app")
 	h.addFlags(cmd)
@@ -37,26 +40,38 @@ app as it is, and a new app the codes.`,
 
 func init() {
 	var h handover
-	within := period(time.Hour)
+	within := period{admin.Period(time.Hour)}
 	cmd := forUser(&cobra.Command{
 		Use:   "rescue USER",
 		Short: "Let a user who has lost their fallback back in, once",
 		Long: `Print one code, to be read out to a user whom you have identified. With their
 password it lets them in once, and that login has them teach a new password and
-set up a new fallback. Their earlier codes and authenticator stop working.`,
+set up a new fallback. Their earlier codes and authenticator stop working.
+A user who is required to enrol, and has let the time pass, enrols with the code.`,
 		Example: "  keyprint rescue alice --within 30m",
 	}, func(ad admin.Admin, who account.Owner) error {
-		sheet, until := recovery.NewSheet(1), time.Now().Add(time.Duration(within)).Truncate(time.Second)
-		show := func(account.Owner) (recovery.Held, error) {
-			return sheet.ForRoot(), h.show(changeReport{User: who.Name, Changed: true, Codes: sheet.Codes(), Until: until}, "    "+sheet.Codes()[0])
+		sheet, until := recovery.NewSheet(1), time.Now().Add(within.length()).Truncate(time.Second)
+		r, err := ad.Rescue(who, within.length(), func(account.Owner) (recovery.Held, error) {
+			report := changeReport{User: who.Name, Changed: true, Codes: sheet.Codes(), Until: until}
+			return sheet.ForRoot(), h.show(report, "    "+sheet.Codes()[0])
+		})
+		if err != nil {
+			return err
 		}
-		return h.apply(who, func(held recovery.Held) admin.Change { return ad.Rescue(who, held, time.Duration(within)) }, show, true,
-			func(admin.Result) string {
-				return fmt.Sprintf("This code lets %s in once, until %s. They should log in at a terminal or through keyprint-ssh, "+
-					"to set up a new fallback. Their earlier codes and authenticator no longer work.", who.Name, clockTime(until))
-			})
+		return h.tell(who, r, fmt.Sprintf("This code lets %s in once, until %s. %s", who.Name, clockTime(until), afterRescue(r)))
 	})
 	cmd.Flags().Var(&within, "within", "the code works for this long")
 	addJSONFlag(cmd, &h.asJSON)
 	root.AddCommand(cmd)
+}
+
+func afterRescue(r admin.Result) string {
+	const logIn = "They should log in at a terminal or through keyprint-ssh, "
+	switch {
+	case r.Held.Ends:
+		return "Their earlier codes and authenticator still work."
+	case r.After.Phase == account.Invited:
+		return logIn + "to enrol."
+	}
+	return logIn + "to set up a new fallback. Their earlier codes and authenticator no longer work."
 }

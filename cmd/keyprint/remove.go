@@ -20,8 +20,9 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "remove USER",
 		Short: "Delete a user's profile, so that their password alone logs in",
-		Long: `Delete a user's model, fallback, budget and history, whatever state they are in.
-A member of a group that enrols starts learning again at their next login.`,
+		Long: `Delete a user's model, fallback, places and budget, whatever state they are in.
+What "keyprint log" has of them stays. A member of a group that enrols starts
+again at their next login, with the whole time to enrol.`,
 		Example: `  keyprint remove alice
   keyprint remove --group staff
   keyprint remove --orphans --dry-run`,
@@ -45,7 +46,7 @@ A member of a group that enrols starts learning again at their next login.`,
 			case err != nil:
 				return err
 			case r.orphans:
-				return r.removeOrphans(ad.Local(), name)
+				return r.removeOrphans(ad, name)
 			case r.group:
 				return r.removeGroup(ad, name)
 			default:

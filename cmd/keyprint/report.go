@@ -2,13 +2,15 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,90 +18,199 @@ import (
 	"keyprint/capture/screen"
 )
 
+type reporting struct {
+	asJSON, all bool
+	since       period
+}
+
 func init() {
-	var asJSON bool
-	since := period(7 * day)
+	r := reporting{since: period{7 * admin.Day}}
 	cmd := &cobra.Command{
 		Use:   "report [USER...]",
-		Short: "Count logins, fallbacks and strangers' tries over a period",
-		Long: `Count the logins of enrolled users, for each and in all. An unexplained try had
-the right password, did not get in, and was not followed by the owner's login.`,
+		Short: "Count logins over a period, and say who is ready to be enforced",
+		Long: `Count the logins of enrolled users. For audited ones, say who would have needed
+a code, how often and why, and who is not ready to be enforced. Those who fare
+worst come first, and the others are added up unless you name them or give --all.`,
 		Example: "  keyprint report --since 30d",
 		PreRunE: needRoot,
-		RunE: func(_ *cobra.Command, names []string) error {
-			ad, err := accounts()
-			if err != nil {
-				return err
-			}
-			owners, err := findAll(ad, names)
-			if err != nil {
-				return err
-			}
-			for i, who := range owners {
-				names[i] = who.Name
-			}
-			report, err := ad.Report(time.Now().Add(-time.Duration(since)).Truncate(time.Second), names, settings().Policy(""))
-			if err != nil {
-				return err
-			} else if asJSON {
-				users := report.Users
-				report.Users = nil
-				return printJSONWithUsers(report, users)
-			}
-			out := bufio.NewWriter(os.Stdout)
-			printReport(out, report)
-			return out.Flush()
-		},
+		RunE:    func(_ *cobra.Command, names []string) error { return r.run(names) },
 	}
-	cmd.Flags().Var(&since, "since", "go back this far")
-	addJSONFlag(cmd, &asJSON)
+	cmd.Flags().Var(&r.since, "since", "go back this far")
+	cmd.Flags().BoolVar(&r.all, "all", false, "show every user, every service and a chart of the days")
+	addJSONFlag(cmd, &r.asJSON)
 	root.AddCommand(cmd)
 }
 
-func printReport(out io.Writer, r admin.Report) {
-	if len(r.Users) == 0 {
-		_, _ = fmt.Fprintf(out, "No enrolled user has logged in since %s.\n", clockTime(r.Since))
-		return
+func (r *reporting) run(names []string) error {
+	ad, err := accounts()
+	if err != nil {
+		return err
 	}
-	_, _ = fmt.Fprintf(out, "Logins since %s\n\n", clockTime(r.Since))
-	printDays(out, r.Days)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "\nUSER\tLOGINS\tFIRST TRY\tRETRIED\tFALLBACK\tUNCHECKED\tUNEXPLAINED")
-	row := func(name string, c admin.Counts) {
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\n",
-			screen.Inert(name), c.Logins, c.FirstTry, c.Retried, c.Fallbacks, c.Audited+c.Learning, c.Unexplained)
+	if names, err = ad.HistoryNames(names); err != nil {
+		return err
 	}
-	for _, u := range r.Users {
-		row(u.User, u.Counts)
+	report, err := ad.Report(ad.Ago(r.since.Period), names)
+	if err != nil {
+		return err
+	} else if r.asJSON {
+		users := report.Users
+		report.Users = nil
+		return printJSONWithUsers(report, users)
 	}
-	row("(all)", r.Total)
-	_ = table.Flush()
+	out := bufio.NewWriter(os.Stdout)
+	reportPage{out, report, r.all || len(names) > 0}.print()
+	return out.Flush()
+}
 
-	printCauses(out, "Fallbacks:", r.Total.FallbacksBy)
-	printCauses(out, "Unexplained tries with the right password:", r.Total.UnexplainedBy)
-	if t := r.Total; t.Audited > 0 {
-		_, _ = fmt.Fprintf(out, "\n%s\n", screen.Fill("In audit, "+auditForecast(t.Audited, t.WouldFallBack, t.WouldRetry)+".", 0, 0))
-		printCauses(out, "", t.WouldFallBy)
+// reportPage prints a report. Unless whole is set, a week of audit fits one screen.
+type reportPage struct {
+	out io.Writer
+	admin.Report
+	whole bool
+}
+
+// most returns how many of something are shown.
+func (p reportPage) most(onOneScreen int) int {
+	if p.whole {
+		return math.MaxInt
 	}
-	if len(r.ChangePassword) > 0 {
-		_, _ = fmt.Fprintf(out, "\n%s\n", screen.Fill("Should change their password: "+strings.Join(r.ChangePassword, ", "), 0, 2))
+	return onOneScreen
+}
+
+func (p reportPage) say(text string) { _, _ = fmt.Fprintln(p.out, screen.Fill(text, 0, 2)) }
+
+func (p reportPage) print() {
+	t := p.Total
+	if len(p.Users) == 0 {
+		p.say("No enrolled user has logged in since " + clockTime(p.Since) + ".")
+	} else {
+		p.say("Logins since " + clockTime(p.Since))
 	}
+	if p.whole && len(p.Days) > 0 {
+		printDays(p.out, p.Days)
+	}
+	if t.FirstTry+t.Retried+t.Fallbacks+t.Graced+t.Unexplained > 0 || t.Audited == 0 && t.Logins > 0 {
+		p.printLogins()
+	}
+	if t.Audited > 0 {
+		p.printAudit()
+	}
+	_, _ = fmt.Fprintln(p.out)
+	p.printReadiness()
+	if t.Scripted > 0 {
+		p.say(fmt.Sprintf(`Tries by users' own tools that lacked a "keyprint me --grace": %d`, t.Scripted))
+	}
+	if t.Barred > 0 {
+		p.say(fmt.Sprintf("Logins refused because the time to enrol had passed: %d", t.Barred))
+	}
+	list(p.out, "Should change their password: ", some(p.ChangePassword, p.most(10)))
+	printExposure(p.out, p.Exposure, p.most(2))
+}
+
+// printTable gives the users who fare worst a row each, and adds up the others.
+func (p reportPage) printTable(heads []string, numbers func(*admin.Counts) []int, worse func(x, y *admin.Counts) int) {
+	users := slices.DeleteFunc(slices.Clone(p.Users), func(u *admin.UserReport) bool {
+		return slices.Max(numbers(&u.Counts)) == 0
+	})
+	slices.SortStableFunc(users, func(x, y *admin.UserReport) int { return worse(&y.Counts, &x.Counts) })
+	var t table
+	t.add(heads...)
+	add := func(name string, numbers []int, causes []admin.Cause) {
+		cells := []string{name}
+		for _, n := range numbers {
+			cells = append(cells, strconv.Itoa(n))
+		}
+		if sums := admin.ByReason(causes); len(heads) > len(cells) && len(sums) > 0 {
+			cells = append(cells, string(sums[0].Reason))
+		}
+		t.add(cells...)
+	}
+	shown, others := min(len(users), p.most(5)), numbers(&p.Total)
+	if shown < len(users) {
+		shown--
+	}
+	for _, u := range users[:shown] {
+		add(u.User, numbers(&u.Counts), u.WouldFallBy)
+		for i, n := range numbers(&u.Counts) {
+			others[i] -= n
+		}
+	}
+	if shown < len(users) {
+		add(fmt.Sprintf("(%d others)", len(users)-shown), others, nil)
+	}
+	add("(all)", numbers(&p.Total), nil)
+	t.print(p.out)
+}
+
+const loginsLegend = `FIRST TRY, RETRIED: in by the rhythm, at once or after retyping. FALLBACK: in by
+a code. UNCHECKED: in on the password alone (enrolling, audited or in a grace).
+UNEXPLAINED: tries with the right password that were not the owner's login.
+`
+
+func (p reportPage) printLogins() {
+	heads := []string{"USER", "LOGINS", "FIRST TRY", "RETRIED", "FALLBACK", "UNCHECKED", "UNEXPLAINED"}
+	p.printTable(heads, func(c *admin.Counts) []int {
+		return []int{c.Logins, c.FirstTry, c.Retried, c.Fallbacks, c.Graced + c.Audited + c.Learning, c.Unexplained}
+	}, func(x, y *admin.Counts) int {
+		return cmp.Or(cmp.Compare(x.Unexplained, y.Unexplained), cmp.Compare(x.Fallbacks, y.Fallbacks))
+	})
+	_, _ = fmt.Fprint(p.out, loginsLegend)
+	p.printCauses("Fallbacks:", p.Total.FallbacksBy)
+	p.printCauses("Unexplained tries with the right password:", p.Total.UnexplainedBy)
+}
+
+const auditLegend = `AUDITED: logins that passed on the password. If enforced, they would PASS at
+once, need a RETYPE, or need a CODE. WHY: the commonest reason for the code.
+`
+
+func (p reportPage) printAudit() {
+	_, _ = fmt.Fprintln(p.out)
+	p.printTable([]string{"USER", "AUDITED", "PASS", "RETYPE", "CODE", "WHY"}, func(c *admin.Counts) []int {
+		return []int{c.Audited, c.Audited - c.WouldRetry - c.WouldFallBack, c.WouldRetry, c.WouldFallBack}
+	}, func(x, y *admin.Counts) int {
+		return cmp.Or(cmp.Compare(x.WouldFallBack, y.WouldFallBack), cmp.Compare(x.WouldRetry, y.WouldRetry))
+	})
+	_, _ = fmt.Fprint(p.out, auditLegend)
+	p.say("In audit, " + auditForecast(p.Total.Audited, p.Total.WouldFallBack, p.Total.WouldRetry) + ".")
+	p.printCauses("", p.Total.WouldFallBy)
 }
 
 func auditForecast(logins, fallbacks, retries int) string {
 	return fmt.Sprintf("%d of %d logins would have needed the fallback, and %d another try", fallbacks, logins, retries)
 }
 
-func printCauses(out io.Writer, title string, causes []admin.Cause) {
+func (p reportPage) printCauses(title string, causes []admin.Cause) {
 	if len(causes) > 0 && title != "" {
-		_, _ = fmt.Fprintln(out, "\n"+title)
+		_, _ = fmt.Fprintln(p.out, "\n"+title)
+	}
+	if !p.whole {
+		causes = admin.ByReason(causes)
 	}
 	for _, c := range causes {
-		_, _ = fmt.Fprintf(out, "%6d  %s\n", c.Count, screen.Fill(place(c.Service, c.Machine)+": "+c.Reason.Meaning(), 8, 8))
+		text := c.Reason.Meaning()
+		if c.Service != "" {
+			text = serviceOn(c.Service, c.Machine) + ": " + text
+		}
+		_, _ = fmt.Fprintf(p.out, "%6d  %s\n", c.Count, screen.Fill(text, 8, 8))
 	}
 }
 
-func place(service, machine string) string {
+func (p reportPage) printReadiness() {
+	if p.Ready+len(p.NotReady) == 0 {
+		return
+	}
+	p.say(fmt.Sprintf("Ready to be enforced: %d. Not ready: %d.", p.Ready, len(p.NotReady)))
+	byHindrance := map[admin.Hindrance][]string{}
+	for _, u := range p.NotReady {
+		byHindrance[u.Why] = append(byHindrance[u.Why], u.User)
+	}
+	for _, why := range slices.Sorted(maps.Keys(byHindrance)) {
+		names := strings.Join(some(byHindrance[why], p.most(3)), ", ")
+		_, _ = fmt.Fprintf(p.out, "%6d  %s\n", len(byHindrance[why]), screen.Fill(string(why)+": "+names, 8, 8))
+	}
+}
+
+func serviceOn(service, machine string) string {
 	if machine == "" {
 		return service
 	}
@@ -118,7 +229,8 @@ func printDays(out io.Writer, days []admin.DayReport) {
 	for group := range slices.Chunk(days, (len(days)+rows)/rows) {
 		b := bar{date: group[0].Date}
 		for _, d := range group {
-			for i, n := range [...]int{d.FirstTry + d.Retried, d.Audited + d.Learning, d.Fallbacks, d.Unexplained} {
+			unchecked := d.Graced + d.Audited + d.Learning
+			for i, n := range [...]int{d.FirstTry + d.Retried, unchecked, d.Fallbacks, d.Unexplained} {
 				b.parts[i] += n
 			}
 		}
@@ -127,7 +239,8 @@ func printDays(out io.Writer, days []admin.DayReport) {
 	for _, b := range bars {
 		marks := ""
 		for i, n := range b.parts {
-			marks += strings.Repeat("=.#!"[i:i+1], (n*min(width, longest)+longest-1)/longest) // rounded up, so that one shows
+			length := (n*min(width, longest) + longest - 1) / longest // rounded up, so that a single one shows
+			marks += strings.Repeat("=.#!"[i:i+1], length)
 		}
 		_, _ = fmt.Fprintf(out, "%s  %s\n", b.date, marks)
 	}

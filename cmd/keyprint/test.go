@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"keyprint/account"
-	"keyprint/account/clock"
 	"keyprint/admin"
 	"keyprint/admin/enroll"
 	"keyprint/scorer"
@@ -25,8 +24,9 @@ func init() {
 		Use:   "test USER",
 		Short: "Score one typing and chart its keys, changing nothing",
 		Long: `Ask for the password, then show which keys were off, and what a login would do
-with the typing. It costs no budget and learns nothing. It exits with 1 unless
-the login would get in. It is root's alone, since scores would coach a thief.`,
+with the typing at a familiar place. It costs no budget and learns nothing. It
+exits with 1 unless the login would get in. It is root's alone, since scores
+would coach a thief.`,
 	}, t.run)
 	addJSONFlag(cmd, &t.asJSON)
 	cmd.Flags().StringVar(&t.service, "service", "", "as a login through the PAM service `NAME`")
@@ -58,20 +58,26 @@ func (t *rehearsing) run(ad admin.Admin, who account.Owner) error {
 	if err != nil {
 		return err
 	}
-	try := account.Try{Sighting: account.Sighting{When: clock.Now(), Service: t.service}, Who: who, Typing: entry.Typing}
-	r, err := ad.Rehearse(try, entry.Password, settings().Policy(t.service))
+	ad.Policy = settings().Policy(t.service)
+	r, err := ad.Rehearse(who, entry.Password, account.Begin{
+		Origin: account.Origin{Service: t.service, Place: admin.Here()},
+		Typed:  account.Typed{Typing: entry.Typing, Bunched: entry.Bunched},
+	})
 	if err != nil {
 		return err
-	} else if r.Unopened == account.PasswordChanged {
-		return errors.New("the password is not the one that was enrolled; if it has changed, a login would " + foretold(r))
+	} else if r.MissingModel == account.PasswordChanged {
+		const other = "the password is not the one that was enrolled; if it has changed, a login would "
+		return errors.New(other + foretold(r))
 	}
 
-	j, signal, in := r.Judgement, entry.Typing.Signal(), r.Verdict == account.Pass || r.Verdict == account.NotEnforced
+	j, signal := r.Judgement, entry.Typing.Signal()
+	in := r.Verdict == account.Pass || r.Verdict == account.NotEnforced
 	if t.asJSON {
 		err = printJSON(testReport{who.Name, signal, j.Score, j.Threshold, in, r.Verdict, r.Reason})
 	} else {
 		if r.Keys != nil {
-			fmt.Printf("\n%s\nScore %.2f against a threshold of %.2f (signal: %s).\n", enroll.Chart(r.Keys, signal), j.Score, j.Threshold, signal)
+			fmt.Printf("\n%s\nScore %.2f against a threshold of %.2f (signal: %s).\n",
+				enroll.Chart(r.Keys, signal), j.Score, j.Threshold, signal)
 		}
 		printNotes(keyboard.Reach(&entry).String())
 	}
@@ -87,8 +93,10 @@ func foretold(r account.Rehearsal) string {
 	switch {
 	case r.Verdict == account.Pass:
 		return "pass this typing"
-	case r.Verdict == account.Refuse:
+	case r.Verdict == account.Refuse && r.Reason == account.ByRhythm:
 		return "refuse this typing"
+	case r.Verdict == account.Refuse || r.Verdict == account.Cancelled:
+		return "not take this typing: " + r.Reason.Meaning()
 	case r.Verdict == account.NeedsFallback && r.Reason == account.ByRhythm:
 		return "refuse this typing, which spends the budget, and need the fallback"
 	case r.Verdict == account.NeedsFallback:

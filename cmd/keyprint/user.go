@@ -17,19 +17,24 @@ import (
 )
 
 // accounts returns what root's account commands work on.
-func accounts() (admin.Admin, error) { return fleetOrDisk(ownDisk()) }
+func accounts() (admin.Admin, error) {
+	ad, err := fleetOrDisk(ownDisk())
+	c, _ := config.Current() // status and doctor report a broken one
+	ad.Policy = c.Policy("")
+	return ad, err
+}
 
 // ownDisk returns this machine's store. It first finishes what a failing store
 // or a killed command has left undone.
 func ownDisk() store.Disk {
 	budgetMemory()
 	disk := store.System
-	disk.Merge()
+	disk.Replay()
 	disk.Warn = func(err error) { printError(fmt.Errorf("warning: %w", err)) }
 	if err := disk.Sweep(); err != nil {
 		disk.Warn(err)
 	}
-	_, _ = config.Current() // notes a good config, for the day that it is broken
+	config.Publish()
 	return disk
 }
 

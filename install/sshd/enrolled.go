@@ -24,8 +24,6 @@ func enrolledUsers() ([]string, error) {
 		u, unknown := users.FindID(uid)
 		names, err = append(names, u.Name), errors.Join(err, unknown)
 	}
-	elsewhere, unlisted := store.System.Notes() // These are enrolled on other machines of the fleet.
-	names = append(names, elsewhere...)
 	slices.Sort(names)
-	return slices.Compact(names), errors.Join(err, unlisted)
+	return slices.Compact(names), err
 }

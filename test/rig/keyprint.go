@@ -4,12 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 
 	"keyprint/account"
 	"keyprint/account/recovery"
+	"keyprint/account/seal"
 	"keyprint/account/store"
-	"keyprint/admin"
 	"keyprint/scorer"
 )
 
@@ -36,8 +35,9 @@ func Pamtester(service, user string) Cmd {
 }
 
 // Seed enforces a user at once, as if these typings had been enrolled, and returns
-// the recovery codes.
-func (s *System) Seed(user, password string, typings []scorer.Typing) (codes []string) {
+// the recovery codes. The places "unknown" and "local" become familiar, and so do
+// any others that are given. Given more typings than the fewest, each takes presses alone.
+func (s *System) Seed(user, password string, typings []scorer.Typing, places ...account.Place) (codes []string) {
 	s.t.Helper()
 	if len(typings) > scorer.MinTypings { // an owner who has used a plain terminal may use one again
 		plain := max(0, len(typings)-account.EnrolTypings) // late enough to be kept
@@ -46,10 +46,14 @@ func (s *System) Seed(user, password string, typings []scorer.Typing) (codes []s
 	}
 	who, sheet := s.User(user), recovery.NewSheet(recovery.Count)
 	check(s.t, s.Do(func() error {
-		_, err := admin.OnDisk(store.System).Enrol(account.Enrolment{
-			Who: store.NewOwner(who.UID, user, who.Home), Password: []byte(password), Typings: typings,
-			State: account.Enforced, Held: sheet.ForRoot(), When: time.Now(),
-		}).Apply()
+		keeper := store.Keeper{
+			Home: store.System, Who: store.NewOwner(who.UID, user, who.Home), Admin: "root", Replace: true,
+			Password: []byte(password), Key: func(salt []byte) seal.Key { return seal.DeriveKey([]byte(password), salt) },
+		}
+		_, err := keeper.Apply(account.Enrol{
+			Typings: typings, Phase: account.Enforced, Held: sheet.ForRoot(),
+			Places: append([]account.Place{account.Unknown, account.Local}, places...),
+		})
 		return err
 	}))
 	return sheet.Codes()
