@@ -65,7 +65,7 @@ func (ad Admin) FindAll(names []string) ([]account.Owner, error) {
 func (ad Admin) Read(who account.Owner) (account.Account, error) { return ad.keeper(who).Read() }
 
 func (ad Admin) keeper(who account.Owner) *store.Keeper {
-	return &store.Keeper{Home: ad.Home, Who: who, Policy: ad.Policy, Admin: ad.By}
+	return &store.Keeper{Home: ad.Home.HomeOf(who), Who: who, Policy: ad.Policy, Admin: ad.By}
 }
 
 // Log puts into the history and the auth log something that root has done which
@@ -124,7 +124,7 @@ func (ad Admin) apply(k *store.Keeper, action account.Action) (Result, error) {
 	}
 	now := ad.Home.Now()
 	return Result{
-		Changed: r.Changed, Account: r.After, Held: ad.held(r),
+		Changed: r.Changed, Account: r.After, Held: held(k.Home, r),
 		Before: r.Before.Standing(k.Who, c, now, ad.Policy), After: r.After.Standing(k.Who, c, now, ad.Policy),
 	}, nil
 }

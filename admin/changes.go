@@ -92,7 +92,7 @@ func (ad Admin) Import(who account.Owner, e store.Export, i account.Import, hand
 	k := ad.keeper(who)
 	k.Replace = true
 	i, k.Brought = e.Import(i)
-	if p, err := ad.Home.Read(who); err == nil {
+	if p, err := ad.Home.HomeOf(who).Read(who); err == nil {
 		i.Mend = errors.Is(p.ModelFault(), seal.ErrDamaged)
 	}
 	return ad.applyEquipped(k, func(held recovery.Held) account.Action {
@@ -103,7 +103,7 @@ func (ad Admin) Import(who account.Owner, e store.Export, i account.Import, hand
 
 // Export returns a user's sealed model, and logs that.
 func (ad Admin) Export(who account.Owner) (store.Export, error) {
-	p, err := ad.Home.Read(who)
+	p, err := ad.Home.HomeOf(who).Read(who)
 	if err != nil {
 		return store.Export{}, err
 	}
@@ -143,7 +143,7 @@ func (ad Admin) Rename(from, to string) (changed bool, err error) {
 	case old.Account.Unchanged(next) && len(old.Account.Names()) == 1:
 		return false, nil
 	}
-	if err := ad.Home.Rename(old.Owner, next, ad.By); err != nil {
+	if err := ad.Home.HomeOf(old.Owner).Rename(old.Owner, next, ad.By); err != nil {
 		return false, err
 	}
 	ad.authLog(string(account.Renamed), from+" "+next.Name)

@@ -89,7 +89,7 @@ func (ad Admin) eachFiled(each lister, visit func(store.Listing)) error {
 	})
 	rostered, rosterErr := ad.Disk.Rostered(func(name string) bool { return !named[name] })
 	for _, who := range rostered {
-		if _, lost := ad.Home.Read(who); lost != nil && !faulty[who.UID] {
+		if _, lost := ad.Home.HomeOf(who).Read(who); lost != nil && !faulty[who.UID] {
 			visit(store.Listing{Owner: who, Fault: lost})
 		}
 	}

@@ -59,7 +59,8 @@ func (ad Admin) lead(who account.Owner, s Sitting) (e account.Enrol, password []
 		return e, nil, err
 	}
 	e = account.Enrol{
-		Typings: session.Typings, Phase: s.Phase, Places: []account.Place{s.Place}, Machine: ad.Home.Fleet().Machine,
+		Typings: session.Typings, Phase: s.Phase, Places: []account.Place{s.Place},
+		Machine: ad.Home.HomeOf(who).Fleet().Machine,
 	}
 	if s.Codes != nil {
 		s.Person.Say(" ")

@@ -20,13 +20,13 @@ type Held struct {
 	InMemory bool
 }
 
-func (ad Admin) held(r store.Result) Held {
-	h := Held{Cause: r.Outage, InFleet: ad.Home.Fleet().Machine != ""}
+func held(home store.Home, r store.Result) Held {
+	h := Held{Cause: r.Outage, InFleet: home.Fleet().Machine != ""}
 	if r.Outage == nil || r.Entry == nil && !h.InFleet {
 		return Held{}
 	}
 	if h.Ends = r.Entry == nil || r.Entry.Local; r.Entry != nil {
-		journal := ad.Home.Journal()
+		journal := home.Journal()
 		inMemory, _ := journal[len(journal)-1:].Index() // it has just been read
 		for _, paths := range inMemory {
 			isEntry := func(path string) bool { return strings.HasSuffix(path, r.Entry.Name()) }

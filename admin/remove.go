@@ -17,7 +17,7 @@ func (ad Admin) Removable(who account.Owner) (account.Owner, error) {
 	case err != nil: // one that is lost or beyond reading can be removed too
 	case !a.Exists():
 		return who, account.ErrNotEnrolled
-	case ad.Home.Fleet().Machine != "": // a fleet files by name
+	case ad.Home.HomeOf(who).Fleet().Machine != "": // a fleet files by name
 	case a.Claim(who) == account.Moved:
 		who.UID = a.Owner().UID
 	case a.Owner().UID != who.UID:
@@ -34,7 +34,7 @@ func (ad Admin) Remove(filed account.Owner) error {
 		_, err := ad.Apply(filed, account.Remove{})
 		return err
 	}
-	err := ad.Home.Discard(filed)
+	err := ad.Home.HomeOf(filed).Discard(filed)
 	if err == nil {
 		ad.Log("remove", filed.Name, "")
 	}

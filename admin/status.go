@@ -96,9 +96,9 @@ func (ad Admin) StatusOf(owners []account.Owner) (Overview, error) {
 	s, err := ad.newSurvey()
 	o := Overview{Groups: s.groups, CutOff: ad.cutOff()}
 	for _, who := range owners {
-		profile, waiting, fault := store.ReadWithJournal(ad.Home, who)
+		profile, waiting, fault := store.ReadWithJournal(ad.Home.HomeOf(who), who)
 		l := store.Listing{Owner: who, Account: waiting.Over(profile.Account, true)}
-		if l.Fault = fault; fault == nil && ad.Home.Fleet().Machine == "" { // a fleet's machine need not have the model
+		if l.Fault = fault; fault == nil && ad.Home.HomeOf(who).Fleet().Machine == "" { // a fleet's machine need not have the model
 			l.Fault = profile.ModelFault()
 		}
 		st := s.describe(l, who, nil)

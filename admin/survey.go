@@ -168,7 +168,7 @@ func (s *survey) describe(l store.Listing, who account.Owner, lookup error) *Sta
 	st.fill(standing)
 	st.formerNames = slices.DeleteFunc(a.Names(), func(name string) bool { return name == who.Name || name == "" })
 	if !a.Exists() {
-		published := s.Home.Published(who)
+		published := s.Home.HomeOf(who).Published(who)
 		st.PasswordAlone = published < account.UnlessAudited && !c.Required ||
 			published != account.FallbackAlways && s.Policy.Audit != account.NoAudit
 	}

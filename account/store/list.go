@@ -71,6 +71,9 @@ func (d Disk) look(top *os.File, uid uint32, scratch []byte) Listing {
 	return l
 }
 
+// HomeOf is [Registry]'s.
+func (d Disk) HomeOf(account.Owner) Registry { return d }
+
 // Filed is [Registry]'s. It goes by the roster.
 func (d Disk) Filed(name string) (Listing, error) {
 	listed, found := d.lookUp(name)

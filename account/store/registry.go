@@ -10,6 +10,8 @@ import (
 // Registry is a home as root's commands need it. No login uses what it adds.
 type Registry interface {
 	Home
+	// HomeOf returns where one user's account is kept. A fleet leaves root's on the disk.
+	HomeOf(who account.Owner) Registry
 	// Each visits every account, in no order and perhaps from several goroutines at once.
 	Each(visit func(Listing)) error
 	// Filed returns the account that has a name, whether or not NSS knows that
