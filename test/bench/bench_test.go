@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"keyprint/account"
 	"keyprint/account/store"
 	"keyprint/scorer"
 	"keyprint/scorer/typist"
@@ -67,7 +68,7 @@ func newSystem(b *testing.B) *rig.System {
 func enforce(s *rig.System, password string) *typist.Typist {
 	owner := typist.New(1, password)
 	s.AddUser("alice", password, "sudo")
-	s.Seed("alice", password, owner.Take(fullProfile))
+	s.Seed("alice", password, owner.Take(fullProfile), account.Unknown.CalledBy("nobody"))
 	return owner
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"keyprint/account"
 	"keyprint/scorer/typist"
 	"keyprint/test/rig"
 )
@@ -44,7 +45,8 @@ func furnish(t *testing.T, s *rig.System) *machine {
 	m.sudoers("Defaults timestamp_timeout=0, !lecture")
 	m.AddUser("alice", password, "sudo")
 	m.AddUser("bob", password, "sudo")
-	m.codes = m.Seed("alice", password, m.alice.Take(20))
+	m.codes = m.Seed("alice", password, m.alice.Take(20),
+		account.Unknown.CalledBy("nobody"), account.Unknown.CalledBy("bob"))
 	return m
 }
 
