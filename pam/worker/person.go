@@ -47,11 +47,8 @@ func meet(link *pam.Link, call pam.Call) (person, account.Origin) {
 	}
 	switch {
 	case seat.IsGreeter(call.Service):
-		g := meetGreeter(link, call)
-		if origin.Place = account.Unknown; g.present() {
-			origin.Place, origin.From = account.Local, ""
-		}
-		return g, origin
+		origin.Place = account.Unknown
+		return meetGreeter(link, call), origin
 	case call.TTY == sshTTY:
 		origin.Network = host.ClientNetwork(call.SSHConnection)
 		return &remote{conversation: conversation{link: link}}, origin

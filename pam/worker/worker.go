@@ -160,6 +160,10 @@ func (s *session) originFor(purpose account.Purpose) account.Origin {
 	case *remote:
 		o.Place = account.DevicePlace(s.typed.Device)
 	case greeter:
+		// A greeter may prompt before logind has put it in front, so this is asked only now.
+		if p.present() {
+			o.Place, o.From = account.Local, ""
+		}
 		o.Doubtful = p.seat.Resumes()
 	}
 	s.origin.Place = o.Place
