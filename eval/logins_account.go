@@ -27,10 +27,10 @@ func newLoginAccount(password string, enrolment []scorer.Typing, o LoginOptions)
 		return a
 	}
 	// With too few usable typings this fails, and leaves an account that the owner's logins will teach.
-	a.Account, _ = a.Account.Enrol(account.Enrolment{
-		Who: enrolledUser, Password: []byte(password), Typings: enrolment,
-		State: account.Enforced, Held: recovery.NewSheet(1).ForRoot(), When: a.now,
-	})
+	a.Who, a.Policy, a.Account = enrolledUser, a.policy, a.Account.Opened(account.Secrets{Password: []byte(password)})
+	a.Policy.ScoreNewPlaces = true
+	a.Do(account.Moment{Wall: a.now},
+		account.Enrol{Typings: enrolment, Phase: account.Enforced, Held: recovery.NewSheet(1).ForRoot()})
 	if o.Tuning != nil {
 		secrets := a.Account.Secrets()
 		secrets.Model = secrets.Model.Tuned(o.Tuning)
@@ -49,12 +49,13 @@ func (a *loginAccount) login(typings []scorer.Typing) int {
 	if a.fixed != nil {
 		return a.attack(typings)
 	}
+	var outcome account.Effects
 	for i, typing := range typings {
-		switch outcome := a.try("owner", typing); outcome.Verdict {
+		switch outcome = a.try(outcome, typing); outcome.Verdict {
 		case account.Pass:
 			return i + 1
 		case account.NeedsFallback:
-			_, _ = account.FallbackPassed(&a.Memory, outcome, account.Moment{Wall: a.now}) // memory can always be written
+			a.Do(account.Moment{Wall: a.now}, account.FactorPassed{Login: outcome.Login})
 			return 0
 		default:
 		}
@@ -69,13 +70,15 @@ func (a *loginAccount) attackInPlace(typings []scorer.Typing) int {
 	if a.fixed != nil {
 		return 1 + slices.IndexFunc(typings[:min(len(typings), a.policy.Budget)], a.fixed)
 	}
-	return 1 + slices.IndexFunc(typings, func(typing scorer.Typing) bool { return a.try("thief", typing).Verdict == account.Pass })
+	return 1 + slices.IndexFunc(typings, func(typing scorer.Typing) bool { return a.try(account.Effects{}, typing).Verdict == account.Pass })
 }
 
-func (a *loginAccount) try(terminal string, typing scorer.Typing) account.Outcome {
-	seen := account.Sighting{Terminal: terminal, When: account.Moment{Wall: a.now}}
-	outcome, _ := account.Attempt(&a.Memory, account.Try{Sighting: seen, Who: enrolledUser, Typing: typing}, a.policy) // memory can always be read
-	return outcome
+func (a *loginAccount) try(earlier account.Effects, typing scorer.Typing) account.Effects {
+	now, typed := account.Moment{Wall: a.now}, account.Typed{Typing: typing}
+	if earlier.Ask == account.AskRetype {
+		return a.Do(now, account.Retype{Login: earlier.Login, Typed: typed})
+	}
+	return a.Do(now, account.Begin{Origin: account.Origin{SiteFactor: true}, Typed: typed})
 }
 
 // margins returns what tells by how much a thief's next try would pass. It
@@ -85,12 +88,8 @@ func (a loginAccount) margins() func(scorer.Typing) float64 {
 		return func(t scorer.Typing) float64 { return float64(2*a.attack([]scorer.Typing{t}) - 1) }
 	}
 	secrets := a.Account.Secrets()
-	var refused []float64
-	for _, r := range secrets.Refused {
-		refused = append(refused, secrets.Model.Misses(r.Typing)...)
-	}
 	return func(t scorer.Typing) float64 {
-		j := secrets.Model.Judge(t, refused, a.policy.Strictness)
+		j := secrets.Model.Judge(t, nil, a.policy.Strictness)
 		return j.Threshold - j.Score
 	}
 }
