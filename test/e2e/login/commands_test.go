@@ -85,7 +85,7 @@ func TestTwoCorrectionsMeanTypingItAgain(t *testing.T) {
 	term.Expect("Type it again")
 	term.Expect("Password: ")
 	term.Type(password, d.owner.Usual())
-	if term.Wait() != 0 || strings.Contains(term.Text(), "code") {
+	if term.Wait() != 0 || strings.Contains(term.Text(), codePrompt) {
 		t.Error("she did not get in by her rhythm")
 	}
 }

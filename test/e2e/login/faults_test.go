@@ -174,6 +174,14 @@ func TestAStuckLockIsAnOutage(t *testing.T) {
 
 const worker = "/usr/local/libexec/keyprint/keyprint-worker"
 
+// wantPasswordAlone also works where a user is refused before any prompt.
+func (d *desk) wantPasswordAlone(user string, want end) {
+	d.t.Helper()
+	if got := d.piped("root", password, "pamtester", service, user, "authenticate"); got != (want == in) {
+		d.t.Errorf("%s should have been %s", user, want)
+	}
+}
+
 func TestWithoutTheWorkerOnlyASoundAuditConfigLetsAnEnforcedUserIn(t *testing.T) {
 	d := newDesk(t)
 	const away, back = "mv " + worker + " /root", "mv /root/keyprint-worker " + worker
@@ -183,11 +191,11 @@ func TestWithoutTheWorkerOnlyASoundAuditConfigLetsAnEnforcedUserIn(t *testing.T)
 	}{{`mode = "audit-only"`, out}, {`mode = "audit"`, in}} {
 		d.configure(c.config)
 		d.Sh("keyprint tidy || true; " + away)
-		d.expect(c.want, try{})
+		d.wantPasswordAlone("alice", c.want)
 		d.Sh(back)
 	}
 	d.Sh(away + "; sed -i s/audit/enforce/ /etc/keyprint/config.toml")
-	d.expect(out, try{})
+	d.wantPasswordAlone("alice", out)
 }
 
 func TestALearnerGetsInWithoutTheStoreOrTheWorker(t *testing.T) {
@@ -195,8 +203,19 @@ func TestALearnerGetsInWithoutTheStoreOrTheWorker(t *testing.T) {
 	d.Sh("keyprint enroll --passive bob; " + readOnly)
 	d.expect(in, d.asOwner().as("bob"))
 	d.Sh("rm " + worker)
-	d.expect(in, d.asOwner().as("bob"))
-	d.expect(out, d.asOwner())
+	d.wantPasswordAlone("bob", in)
+	d.wantPasswordAlone("alice", out)
+}
+
+func TestWithoutTheWorkerOnlyARequiredGroupsMembersAreRefused(t *testing.T) {
+	d := newDesk(t)
+	d.AddUser("carol", password)
+	d.AddUser("dave", password, "staff")
+	d.Sh("keyprint enroll --invite --group staff --within 7d --required")
+	d.Sh("usermod -aG staff carol; gpasswd -d dave staff; rm " + worker)
+	d.wantPasswordAlone("carol", out) // a new member, who has never been seen
+	d.wantPasswordAlone("dave", in)
+	d.wantPasswordAlone("bob", in)
 }
 
 func TestALockInTheJournalHoldsWithoutTheWorker(t *testing.T) {
@@ -204,7 +223,7 @@ func TestALockInTheJournalHoldsWithoutTheWorker(t *testing.T) {
 	d.Sh("keyprint audit alice; " + readOnly + "; keyprint lock alice")
 	d.expect(offered, d.asOwner())
 	d.Sh("rm " + worker)
-	d.expect(out, d.asOwner())
+	d.wantPasswordAlone("alice", out)
 }
 
 func TestNothingIsRelearnedThatCannotBeStored(t *testing.T) {
