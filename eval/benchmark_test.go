@@ -40,7 +40,8 @@ func TestBenchmarkSplit(t *testing.T) {
 		t.Errorf("trained on %v of 11 typings", n)
 	}
 	odd := r.PerSubject[0].Sample
-	if !slices.Equal(odd.Genuine, []float64{5, 6, 7, 8, 9, 10}) || !slices.Equal(odd.Impostor, []float64{200, 201, 202, 203, 204}) {
+	if !slices.Equal(odd.Genuine, []float64{5, 6, 7, 8, 9, 10}) ||
+		!slices.Equal(odd.Impostor, []float64{200, 201, 202, 203, 204}) {
 		t.Errorf("tested on %v", odd)
 	}
 	// One subject is told apart perfectly, and the other perfectly wrongly.
@@ -75,7 +76,8 @@ func TestCurveRates(t *testing.T) {
 }
 
 func TestCurveProperties(t *testing.T) {
-	scores := rapid.Map(rapid.SliceOfN(rapid.Map(rapid.IntRange(0, 20), func(i int) float64 { return float64(i) }), 1, 30),
+	score := rapid.Map(rapid.IntRange(0, 20), func(i int) float64 { return float64(i) })
+	scores := rapid.Map(rapid.SliceOfN(score, 1, 30),
 		func(s []float64) []float64 { return slices.Sorted(slices.Values(s)) })
 	rapid.Check(t, func(t *rapid.T) {
 		a, b, c := scores.Draw(t, "a"), scores.Draw(t, "b"), scores.Draw(t, "c")

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,8 @@ const (
 	Tries = scorer.DefaultBudget
 	// fewestDays is the fewest logins that make a subject an owner.
 	fewestDays = 3
+	// These are guesses at what a retype and the fallback cost an owner.
+	retypeSeconds, fallbackSeconds = 4, 15
 )
 
 // DaysOptions varies the days protocol. The zero value is the protocol itself.
@@ -41,7 +44,12 @@ type DaysRates struct {
 	FRR          float64 `json:"frr"`
 	Lockout      float64 `json:"lockout"`
 	LockoutFirst float64 `json:"lockout_first"`
+	// Retypes is how many extra typings a login takes, and Seconds how long they and the fallback take.
+	Retypes float64 `json:"retypes"`
+	Seconds float64 `json:"seconds"`
 	Breakins
+	// Unfamiliar is the break-in rate of the best of those thieves, from a place where the owner has never been.
+	Unfamiliar float64 `json:"breakin_unfamiliar"`
 }
 
 // OwnerDays is one owner's part of a DaysResult.
@@ -49,8 +57,6 @@ type OwnerDays struct {
 	File    int    `json:"file"` // counted from 1
 	Subject string `json:"subject"`
 	DaysRates
-	// Expected is what the owner was told at enrolment.
-	Expected scorer.Quality `json:"-"`
 }
 
 // Schedule is when a subject enrols and logs in, as positions among their typings.
@@ -85,23 +91,29 @@ func IsOwner(s dataset.Subject) bool {
 // Days runs the days protocol on files of one password each: owners log in once
 // a day, and before each login every thief attacks a copy of the account.
 func Days(files [][]dataset.Subject, o DaysOptions) (DaysResult, error) {
-	c := campaign{files: files, pressOnly: o.PressOnlyThieves, seed: o.Seed, tries: Tries, progress: o.Progress}
-	var plans []Schedule
+	c := campaign{
+		LoginOptions: LoginOptions{Budget: Tries, Strictness: o.Strictness, Tuning: o.Tuning, Progress: o.Progress},
+		files:        files, pressOnly: o.PressOnlyThieves, seed: o.Seed,
+	}
 	for file, subjects := range files {
 		for subject, s := range subjects {
 			if IsOwner(s) {
 				c.victims = append(c.victims, victim{file: file, subject: subject})
-				plans = append(plans, ScheduleOf(s, scorer.OrdinaryEnrolment))
 			}
 		}
 	}
-	if len(plans) == 0 {
-		return DaysResult{}, fmt.Errorf("days needs a subject with %d typings and then %d more sessions of %d or more, and there is none: "+
-			"number the sittings in a sessionIndex column, or use the logins protocol", scorer.OrdinaryEnrolment, fewestDays, Tries)
+	if len(c.victims) == 0 {
+		return DaysResult{}, fmt.Errorf("days needs a subject with %d typings and then %d more sessions "+
+			"of %d or more, and there is none: number the sittings in a sessionIndex column, "+
+			"or use the logins protocol",
+			scorer.OrdinaryEnrolment, fewestDays, Tries)
 	}
-	owners := InParallel(len(plans), nil, func(i int) OwnerDays {
+	owners := InParallel(len(c.victims), nil, func(i int) OwnerDays {
 		v := &c.victims[i]
-		return v.liveDays(files[v.file][v.subject], plans[i], o)
+		s := files[v.file][v.subject]
+		var passedAt []int
+		v.moments, passedAt = liveDays(s, c.LoginOptions)
+		return OwnerDays{File: v.file + 1, Subject: s.Name, DaysRates: ownerRates(passedAt)}
 	})
 	if err := c.attackAll(o.Thieves, owners); err != nil {
 		return DaysResult{}, err
@@ -109,21 +121,38 @@ func Days(files [][]dataset.Subject, o DaysOptions) (DaysResult, error) {
 	return averaged(owners), nil
 }
 
-// liveDays plays an owner's logins, and keeps the account as it stood before each.
-func (v *victim) liveDays(s dataset.Subject, plan Schedule, o DaysOptions) OwnerDays {
+// liveDays enrols an owner and plays their logins. For each login it returns the account as it stood before, and the
+// try that passed, counted from 1, or 0 if the fallback was needed.
+func liveDays(s dataset.Subject, o LoginOptions) (moments []moment, passedAt []int) {
+	plan := ScheduleOf(s, scorer.OrdinaryEnrolment)
 	enrolment := s.Typings[plan.Enrolled-scorer.OrdinaryEnrolment : plan.Enrolled : plan.Enrolled]
-	a := newLoginAccount(s.Password, enrolment, LoginOptions{Budget: Tries, Strictness: o.Strictness, Tuning: o.Tuning})
-	owner := OwnerDays{File: v.file + 1, Subject: s.Name, Expected: a.Account.Quality()}
-	var tally loginTally
-	for day, position := range plan.Logins {
+	a, last := newLoginAccount(s.Password, enrolment, o), s.Typings[plan.Enrolled-1]
+	for _, position := range plan.Logins {
 		a.waitADay()
-		v.moments = append(v.moments, moment{a, position})
-		if tally.add(a.login(s.Typings[position:][:Tries])); day == 0 {
-			owner.LockoutFirst = 1 - tally.passRate()
-		}
+		moments = append(moments, moment{a, position, last})
+		tries := s.Typings[position:][:Tries]
+		try := a.login(tries)
+		passedAt, last = append(passedAt, try), tries[typingsUsed(try)-1]
 	}
-	owner.FRR, owner.Lockout = 1-tally.firstRate(), 1-tally.passRate()
-	return owner
+	return moments, passedAt
+}
+
+// typingsUsed is how many typings a login took that passed at this try, or at none if it is 0.
+func typingsUsed(try int) int { return cmp.Or(try, Tries) }
+
+// ownerRates sums up the logins of liveDays.
+func ownerRates(passedAt []int) (r DaysRates) {
+	var tally loginTally
+	for _, try := range passedAt {
+		tally.add(try)
+		r.Retypes += float64(typingsUsed(try)-1) / float64(len(passedAt))
+	}
+	r.FRR, r.Lockout = 1-tally.firstRate(), 1-tally.passRate()
+	if passedAt[0] == 0 {
+		r.LockoutFirst = 1
+	}
+	r.Seconds = retypeSeconds*r.Retypes + fallbackSeconds*r.Lockout
+	return r
 }
 
 // attackAll fills in the owners' break-in rates.
@@ -138,6 +167,9 @@ func (c campaign) attackAll(named []Thief, owners []OwnerDays) error {
 		}
 		for i, t := range tallies {
 			owners[i].set(thief, t)
+			if t.logins > 0 {
+				owners[i].Unfamiliar = max(owners[i].Unfamiliar, t.passedElsewhere/t.logins)
+			}
 		}
 	}
 	return nil
@@ -146,7 +178,12 @@ func (c campaign) attackAll(named []Thief, owners []OwnerDays) error {
 func averaged(owners []OwnerDays) DaysResult {
 	r, n := DaysResult{Subjects: len(owners), PerSubject: owners}, float64(len(owners))
 	for _, o := range owners {
-		r.FRR, r.Lockout, r.LockoutFirst = r.FRR+o.FRR/n, r.Lockout+o.Lockout/n, r.LockoutFirst+o.LockoutFirst/n
+		r.FRR += o.FRR / n
+		r.Lockout += o.Lockout / n
+		r.LockoutFirst += o.LockoutFirst / n
+		r.Retypes += o.Retypes / n
+		r.Seconds += o.Seconds / n
+		r.Unfamiliar += o.Unfamiliar / n
 	}
 	for _, thief := range Thieves {
 		var all loginTally

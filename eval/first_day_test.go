@@ -3,7 +3,6 @@ package eval
 import (
 	"testing"
 
-	"keyprint/account"
 	"keyprint/eval/dataset"
 	"keyprint/eval/dataset/datatest"
 	"keyprint/scorer"
@@ -19,7 +18,7 @@ func TestAColdFirstTryAgainstANovicesEnrolment(t *testing.T) {
 	}{{scorer.Full, full, 5.5}, {scorer.Press, dataset.PressOnly(full), 11}} {
 		var passes rate
 		for _, owner := range c.subjects {
-			model := scorer.Train(owner.Typings[:account.EnrolTypings]).For(".tie5Roanl")
+			model := scorer.Train(owner.Typings[:scorer.OrdinaryEnrolment]).For(".tie5Roanl")
 			for _, thief := range c.subjects {
 				if thief.Name != owner.Name {
 					passes.add(model.Judge(thief.Typings[0], nil, 0).Pass)

@@ -156,30 +156,6 @@ func (p loginProtocol) live(owner int, before func(a loginAccount, position int)
 	return tally
 }
 
-// loginTally counts logins, and how many passed at the first try and at any.
-type loginTally struct{ logins, first, passed float64 }
-
-// add counts a login that passed at the given try, counted from 1; 0 is never.
-func (t *loginTally) add(try int) {
-	t.logins++
-	if try == 1 {
-		t.first++
-	}
-	if try > 0 {
-		t.passed++
-	}
-}
-
-// addMean counts all of a subject's logins as one, so that subjects weigh alike.
-func (t *loginTally) addMean(subject loginTally) {
-	t.logins++
-	t.first += subject.firstRate()
-	t.passed += subject.passRate()
-}
-
-func (t loginTally) firstRate() float64 { return t.first / t.logins }
-func (t loginTally) passRate() float64  { return t.passed / t.logins }
-
 type loginTallies struct{ owner, cold, practised loginTally }
 
 func (t loginTallies) rates() LoginRates {

@@ -20,13 +20,13 @@ func Forgers(subjects []dataset.Subject, o LoginOptions) ([]ForgerResult, error)
 	if err != nil {
 		return nil, err
 	}
-	c := campaign{files: [][]dataset.Subject{p.subjects}, tries: p.Budget, progress: p.Progress}
+	c := campaign{LoginOptions: p.LoginOptions, files: [][]dataset.Subject{p.subjects}}
 	c.victims = InParallel(len(p.subjects), nil, func(owner int) victim {
 		v, logins := victim{subject: owner}, 0
 		stride := max(1, (len(p.subjects[owner].Typings)-p.Enrol)/loginGroup/forgerMoments)
 		p.live(owner, func(a loginAccount, position int) {
 			if logins++; logins%stride == 0 {
-				v.moments = append(v.moments, moment{a, position})
+				v.moments = append(v.moments, moment{account: a, position: position})
 			}
 		})
 		return v

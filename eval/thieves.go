@@ -9,30 +9,29 @@ type Thief string
 const (
 	Cold      Thief = "cold"      // another subject's first typings
 	Practised Thief = "practised" // another subject, as practised as the owner
-	Script    Thief = "script"    // the rhythm that the scorer expects of everyone
+	Script    Thief = "script"    // whatever opens most accounts of invented owners
 	Informed  Thief = "informed"  // the other subjects' median rhythm
 	Searcher  Thief = "searcher"  // whatever opens most of other owners' accounts
+	Listener  Thief = "listener"  // the overheard presses of the owner's last typing
 )
 
 // Thieves lists them all, in the order of reports.
-var Thieves = []Thief{Cold, Practised, Script, Informed, Searcher}
+var Thieves = []Thief{Cold, Practised, Script, Informed, Searcher, Listener}
 
 // needs says why a thief found nobody to attack.
 func (t Thief) needs() string {
 	need := fmt.Sprintf("a second subject with %d typings in an owner's file", Tries)
 	switch t {
-	case Script:
-		need = "two owners"
 	case Informed:
 		need = "two owners, and " + need
 	case Searcher:
-		need = fmt.Sprintf("a file with %d owners", searcherOwners)
-	case Cold, Practised:
+		need = fmt.Sprintf("a file with %d owners", SearcherOwners)
+	case Cold, Practised, Script, Listener:
 	}
 	return fmt.Sprintf("the %s thief needs %s: add typings, or leave it out of --thieves", t, need)
 }
 
-// Breakins holds the share of each thief's logins that succeeded, or nil for a
+// Breakins holds the share of each thief's logins that succeeded at the owner's own place, or nil for a
 // thief that did not run.
 type Breakins struct {
 	Cold      *float64 `json:"breakin_cold,omitempty"`
@@ -40,10 +39,14 @@ type Breakins struct {
 	Script    *float64 `json:"breakin_script,omitempty"`
 	Informed  *float64 `json:"breakin_informed,omitempty"`
 	Searcher  *float64 `json:"breakin_searcher,omitempty"`
+	Listener  *float64 `json:"breakin_listener,omitempty"`
 }
 
 func (b *Breakins) field(t Thief) **float64 {
-	return map[Thief]**float64{Cold: &b.Cold, Practised: &b.Practised, Script: &b.Script, Informed: &b.Informed, Searcher: &b.Searcher}[t]
+	return map[Thief]**float64{
+		Cold: &b.Cold, Practised: &b.Practised, Script: &b.Script,
+		Informed: &b.Informed, Searcher: &b.Searcher, Listener: &b.Listener,
+	}[t]
 }
 
 // Breakin returns one thief's rate, and whether that thief ran.

@@ -16,7 +16,7 @@ func (t Typing) Bunched() bool {
 	// Both are in seconds. The first is well over a tick of OpenSSH's, which leaves a rhythm usable.
 	const shortestWait, networkJitter = 0.050, 0.003
 	const fewestSigns = 4
-	intervals := t.knownIntervals()
+	intervals := t.appendIntervals(nil)
 	gaps := slices.DeleteFunc(slices.Clone(intervals), func(gap float64) bool { return gap < instant.Seconds() })
 	together := len(intervals) - len(gaps)
 	if together == 0 || t.Signal() == Full {

@@ -5,18 +5,14 @@ import (
 	"slices"
 )
 
-// The traits of a model that move its threshold. The fit names the exported ones.
+// These are the traits of a model that move its threshold. The fitting program needs the two that are exported.
 const (
 	Always = iota
 	KeyCount
-	oneSitting  // the owner has never been seen on another day
 	fewSittings // one over their number
 	fewTypings
-	unknownKeys
-	intervalScatter
-	holdScatter
+	unknownKeys // the share of the password's keys that are not on a US keyboard
 	ownDistance // of the owner's typings from one another
-	dayStep     // how much further apart they are from one sitting to the next
 	// These say how the owner differs from the crowd.
 	ownTempo
 	ownHold
@@ -56,24 +52,13 @@ func (f *fit) calibrate(m Model) {
 	f.genuine = f.weigh(f.ownTerms)
 	f.threshold = f.Shape.Calibration*f.genuine + vector(f.traits[:]).dot(f.Weights.Traits[:])
 	if f.Room > 0 {
-		// Typings that are steadier than any person's are a machine's, which a
-		// few milliseconds of delay must not lock out.
+		// Typings that are steadier than any person's were replayed, and a
+		// few milliseconds of delay must not lock their owner out.
 		const steadiestPerson, perScale = 0.45, 20
 		slack := perScale * max(0, f.length*steadiestPerson-f.traits[ownDistance])
 		f.threshold = min(f.threshold, f.genuine+f.Room*(1+f.youth)+slack)
 	}
-	f.threshold = max(f.threshold, f.genuine+minMargin) + f.Busy*f.length*f.busyness(m)
-}
-
-// busyness runs from 0, for one login a sitting, to 1 for about ten. The oldest
-// sitting is left out, since it may be an enrolment.
-func (f *fit) busyness(m Model) float64 {
-	const oneLogin, manyLogins = DefaultBudget, 10 // in typings
-	later := slices.IndexFunc(m.sittings, func(sitting int) bool { return sitting != m.sittings[0] })
-	if later < 0 {
-		return 0
-	}
-	return clamp((float64(m.Len()-later)/(f.sittings-1)-oneLogin)/(manyLogins-oneLogin), 0, 1)
+	f.threshold = max(f.threshold, f.genuine+minMargin)
 }
 
 // describe works out the traits, which grow with the password as the terms do.
@@ -82,26 +67,15 @@ func (f *fit) describe(m Model) {
 	for kind := range f.kinds {
 		distance += f.ownTerms[kind][fromNearest] / float64(f.kinds)
 	}
-	excess, breaks := 0.0, 2.0 // as if two had shown none
-	for age := 1; age < m.Len() && breaks < 2+heldOut; age++ {
-		if m.sittings[m.Len()-age] != m.sittings[m.Len()-1-age] {
-			_, d := f.distances(f.rows[age-1], f.rows[age])
-			excess, breaks = excess+f.length*d-distance, breaks+1
-		}
-	}
 	f.traits = [traitCount]float64{
-		Always:          1,
-		KeyCount:        f.length,
-		oneSitting:      f.length * max(0, 2-f.sittings),
-		fewSittings:     f.length / f.sittings,
-		fewTypings:      f.length * math.Sqrt(MinTypings/float64(m.Len())),
-		unknownKeys:     f.length * (1 - f.knownKeys),
-		intervalScatter: f.length * f.scatter[interval],
-		holdScatter:     f.length * f.scatter[hold],
-		ownDistance:     distance,
-		dayStep:         excess / breaks,
-		ownTempo:        f.length * f.ownTerms[interval][aboveCrowd],
-		ownHold:         f.length * f.ownTerms[hold][aboveCrowd],
+		Always:      1,
+		KeyCount:    f.length,
+		fewSittings: f.length / f.sittings,
+		fewTypings:  f.length * math.Sqrt(MinTypings/float64(m.Len())),
+		unknownKeys: f.length * (1 - f.knownKeys),
+		ownDistance: distance,
+		ownTempo:    f.length * f.ownTerms[interval][aboveCrowd],
+		ownHold:     f.length * f.ownTerms[hold][aboveCrowd],
 	}
 }
 

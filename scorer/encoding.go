@@ -101,7 +101,8 @@ func (m *Model) UnmarshalBinary(b []byte) error {
 	case version == 1:
 		opens = guessSittings(n)
 	case version != modelVersion:
-		return fmt.Errorf("model has version %d and this keyprint reads up to version %d: upgrade keyprint or enrol again", version, modelVersion)
+		return fmt.Errorf("model has version %d and this keyprint reads up to version %d: "+
+			"upgrade keyprint or enrol again", version, modelVersion)
 	case len(b) < n+timeBytes:
 		return damaged
 	default:
@@ -114,7 +115,8 @@ func (m *Model) UnmarshalBinary(b []byte) error {
 	read := Model{typings: make([]Typing, n), sittings: make([]int, n), latest: latest}
 	for i := range n {
 		size := len(b) / n
-		if read.typings[i].UnmarshalBinary(b[i*size:(i+1)*size]) != nil || !read.typings[i].Usable() || int(opens[i]) > min(i, 1) {
+		err := read.typings[i].UnmarshalBinary(b[i*size : (i+1)*size])
+		if err != nil || !read.typings[i].Usable() || int(opens[i]) > min(i, 1) {
 			return damaged
 		}
 		read.sitting += int(opens[i])

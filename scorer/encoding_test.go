@@ -22,12 +22,14 @@ func encoded(tb testing.TB, m Model) []byte {
 func TestVersionsAreFixed(t *testing.T) {
 	const stored = "02" + "ffffffff00013880" + "00030d40ffffffff"
 	typings := []Typing{{{Unknown, 80 * ms}, {200*ms + time.Nanosecond, Unknown}}}
-	if got, want := hex.EncodeToString(encoded(t, Train(typings).At(time.Unix(1<<16, 0)).Learn(typings))), "0202"+stored+stored+"0001"+"0000000000010000"; got != want {
+	got := hex.EncodeToString(encoded(t, Train(typings).At(time.Unix(1<<16, 0)).Learn(typings)))
+	if want := "0202" + stored + stored + "0001" + "0000000000010000"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	var m Model
 	one, _ := hex.DecodeString("011e" + strings.Repeat(stored, 30))
-	if err := m.UnmarshalBinary(one); err != nil || m.Len() != 30 || !slices.Equal(m.typings[29], typings[0].stored()) || m.sitting != 5 {
+	err := m.UnmarshalBinary(one)
+	if err != nil || m.Len() != 30 || !slices.Equal(m.typings[29], typings[0].stored()) || m.sitting != 5 {
 		t.Errorf("version 1 opens with %d typings and %d breaks: %v", m.Len(), m.sitting, err)
 	}
 }
@@ -91,7 +93,8 @@ func FuzzModel(f *testing.F) {
 		if m.UnmarshalBinary(b) != nil {
 			return
 		}
-		if again := encoded(t, m); b[0] == modelVersion && !bytes.Equal(again, b) || !bytes.HasPrefix(again[1:], b[1:]) {
+		again := encoded(t, m)
+		if b[0] == modelVersion && !bytes.Equal(again, b) || !bytes.HasPrefix(again[1:], b[1:]) {
 			t.Fatalf("encodes again as %x", again)
 		}
 		for _, typing := range m.typings {

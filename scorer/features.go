@@ -5,19 +5,16 @@ import (
 	"time"
 )
 
-// The kinds of feature: Maheshwary and Pudi's five, and the ratio of two
-// intervals, which shows a pattern whatever its tempo. Those that need only
-// presses come first.
+// The kinds of feature are four of Maheshwary and Pudi's five. Their ratio of two holds, like a ratio of two
+// intervals, did not help on the data sets left out of a fit. The kind that needs only presses comes first.
 const (
-	interval      = iota // previous press to press
-	intervalRatio        // this interval over the previous one
-	hold                 // press to release
-	flight               // previous release to press; negative if the keys overlap
-	bigram               // previous press to release
-	holdRatio            // this hold over the previous one
+	interval = iota // previous press to press
+	hold            // press to release
+	flight          // previous release to press; negative if the keys overlap
+	bigram          // previous press to release
 	fullKinds
 
-	pressKinds = intervalRatio + 1
+	pressKinds = interval + 1
 )
 
 // Kinds is how many kinds of feature the signal has.
@@ -33,26 +30,21 @@ func (s Signal) Kinds() int {
 func (s *Shape) features(t Typing, kinds int, p pauses) vector {
 	n := len(t)
 	x := make(vector, kinds*n)
-	lastHold, lastLogInterval, lastLogHold := math.NaN(), math.NaN(), math.NaN()
+	lastHold := math.NaN()
 	for i, k := range t {
 		gap := seconds(k.Interval)
 		if i == 0 {
 			gap = math.NaN()
 		}
-		logInterval := p.compress(math.Log(gap + s.IntervalOffset))
-		x[interval*n+i] = logInterval
-		x[intervalRatio*n+i] = logInterval - lastLogInterval
-		lastLogInterval = logInterval
+		x[interval*n+i] = p.compress(math.Log(gap + s.IntervalOffset))
 		if kinds == pressKinds {
 			continue
 		}
 		held := seconds(k.Hold)
-		logHold := math.Log(held + s.HoldOffset)
-		x[hold*n+i] = logHold
+		x[hold*n+i] = math.Log(held + s.HoldOffset)
 		x[flight*n+i] = math.Asinh((gap - lastHold) / s.FlightUnit)
 		x[bigram*n+i] = p.compress(math.Log(gap + held + s.IntervalOffset))
-		x[holdRatio*n+i] = logHold - lastLogHold
-		lastHold, lastLogHold = held, logHold
+		lastHold = held
 	}
 	return x
 }

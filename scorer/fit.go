@@ -29,6 +29,7 @@ type fit struct {
 	centre, perScale vector
 	crowd            vector // where other people are expected to be
 	crowdPattern     vector // the same, less its level
+	plausible        []span // outside this, a time is nowhere near the owner's
 	// fluent has a number for each key, for the kinds that a hesitation lengthens.
 	fluent [fullKinds]vector
 
@@ -70,6 +71,7 @@ func newFit(m Model, s Signal, rule *Rule, crowd *Crowd) *fit {
 	f.weighRows(sittings)
 	f.fitScales(measured, sittings)
 	f.fitCentre()
+	f.fitPlausible()
 	f.fitFluent()
 	f.fitCrowd()
 	f.fitWeights()
@@ -111,7 +113,8 @@ func (f *fit) weighRows(sittings []int) {
 	f.youth = min(1, OrdinaryEnrolment/float64(len(f.rows))) / f.sittings
 	f.inCentre, f.asNeighbour = make(vector, len(f.rows)), make(vector, len(f.rows))
 	for age, sitting := range sittings {
-		logWeight := math.Log(math.Exp(-float64(age)/f.Shape.CentreMemory)+f.Shape.CentreFloor) - f.Shape.SittingDiscount*math.Log(sizes[sitting])
+		recency := math.Exp(-float64(age)/f.Shape.CentreMemory) + f.Shape.CentreFloor
+		logWeight := math.Log(recency) - f.Shape.SittingDiscount*math.Log(sizes[sitting])
 		f.inCentre[age], f.asNeighbour[age] = math.Exp(logWeight), math.Exp(f.Shape.Recency*logWeight)
 	}
 	f.inCentre.normalise()
@@ -153,7 +156,8 @@ func (f *fit) fitScales(measured []vector, sittings []int) {
 			if kind == interval || kind == bigram {
 				slow = f.of(usual, kind)[i] - f.level(usual, kind)
 			}
-			f.of(f.perScale, kind)[i] = math.Exp(-s.SlowScale*slow-s.OwnScale*level-s.KeyScale*(own-level)) / s.Step[kind]
+			logScale := s.SlowScale*slow + s.OwnScale*level + s.KeyScale*(own-level)
+			f.of(f.perScale, kind)[i] = math.Exp(-logScale) / s.Step[kind]
 		}
 	}
 }
@@ -180,6 +184,22 @@ func (f *fit) fitCentre() {
 	}
 }
 
+// span is a range of one feature's values.
+type span struct{ low, high float64 }
+
+// fitPlausible allows each time to be about two and a half times as long or as short as the owner's.
+func (f *fit) fitPlausible() {
+	const furthest = 0.9 // as a logarithm
+	f.plausible = make([]span, len(f.centre))
+	for j, centre := range f.centre {
+		f.plausible[j] = span{centre - furthest, centre + furthest}
+		if j/f.keys == interval {
+			centre = f.pauses.restore(centre)
+			f.plausible[j] = span{f.pauses.compress(centre - furthest), f.pauses.compress(centre + furthest)}
+		}
+	}
+}
+
 // fitFluent finds the owner's times when she does not hesitate, which change less
 // from day to day than her usual ones: a mean that leans to the shortest.
 func (f *fit) fitFluent() {
@@ -188,7 +208,8 @@ func (f *fit) fitFluent() {
 		for j := kind * f.keys; j < min((kind+1)*f.keys, len(f.centre)); j++ {
 			sum, total := 0.0, 0.0
 			for age, row := range f.rows {
-				w := f.inCentre[age] * math.Exp(clamp(f.Shape.Fluency*(f.centre[j]-row[j])*f.perScale[j], -mostLean, mostLean))
+				lean := f.Shape.Fluency * (f.centre[j] - row[j]) * f.perScale[j]
+				w := f.inCentre[age] * math.Exp(clamp(lean, -mostLean, mostLean))
 				sum, total = sum+w*row[j], total+w
 			}
 			f.fluent[kind] = append(f.fluent[kind], sum/total)

@@ -13,8 +13,8 @@ const (
 	space
 )
 
-// place says where a character is on a US keyboard.
-type place struct {
+// position says where a character is on a US keyboard.
+type position struct {
 	class                class
 	shifted, vowel, rare bool
 	// Rows count from the digits down, and fingers from the left little finger.
@@ -27,12 +27,12 @@ const (
 	fingers = 8
 )
 
-func placeOf(r rune) place {
+func positionOf(r rune) position {
 	switch r {
 	case ' ':
-		return place{class: space}
+		return position{class: space}
 	case '\n':
-		return place{class: symbol, row: 2, column: 11, finger: fingers - 1}
+		return position{class: symbol, row: 2, column: 11, finger: fingers - 1}
 	}
 	for i, keys := range [2 * rows]string{
 		"1234567890-=", `qwertyuiop[]\`, "asdfghjkl;'", "zxcvbnm,./",
@@ -42,21 +42,23 @@ func placeOf(r rune) place {
 		if column < 0 {
 			continue
 		}
-		p := place{class: symbol, shifted: i >= rows, row: i % rows, column: column, finger: int("0123344567777"[column] - '0')}
+		p := position{class: symbol, shifted: i >= rows, row: i % rows, column: column}
+		p.finger = int("0123344567777"[column] - '0')
 		if lower := r | ' '; lower >= 'a' && lower <= 'z' {
-			p.class, p.vowel, p.rare = letter, strings.ContainsRune("aeiouy", lower), strings.ContainsRune("jkqxz", lower)
+			p.class = letter
+			p.vowel, p.rare = strings.ContainsRune("aeiouy", lower), strings.ContainsRune("jkqxz", lower)
 		} else if r >= '0' && r <= '9' {
 			p.class = digit
 		}
 		return p
 	}
-	return place{}
+	return position{}
 }
 
 // Reach describes the move from one character's key to the next by yes-or-no
 // facts, as 1 and 0. It is nil if either is not on a US keyboard.
 func Reach(from, to rune) []float64 {
-	a, b := placeOf(from), placeOf(to)
+	a, b := positionOf(from), positionOf(to)
 	if a.class == unknownKey || b.class == unknownKey {
 		return nil
 	}
@@ -68,7 +70,7 @@ func Reach(from, to rune) []float64 {
 			}
 		}
 	}
-	for _, p := range [...]place{a, b} {
+	for _, p := range [...]position{a, b} {
 		add(p.class == digit, p.class == symbol, p.class == space, p.shifted, p.rare)
 		for row := range rows - 1 {
 			add(p.class == letter && p.row == row+1)
@@ -81,6 +83,7 @@ func Reach(from, to rune) []float64 {
 	sameHand := a.class != space && b.class != space && !sameKey && a.finger/(fingers/2) == b.finger/(fingers/2)
 	crossed := max(a.row-b.row, b.row-a.row)
 	add(true, sameKey, sameHand, sameHand && a.finger == b.finger, sameHand && crossed == 1, sameHand && crossed > 1,
-		a.shifted && b.shifted, a.class == digit && b.class == digit, a.class == letter && b.class == letter && a.vowel != b.vowel)
+		a.shifted && b.shifted, a.class == digit && b.class == digit,
+		a.class == letter && b.class == letter && a.vowel != b.vowel)
 	return facts
 }

@@ -28,33 +28,20 @@ func (m Model) At(now time.Time) Model {
 
 // Learn returns the model after one successful login, whose typings are given
 // oldest first. Only the last is known to be the owner's. An earlier one may
-// have been left by a stranger, and is dropped unless it is like the last.
+// be that of a stranger who left the prompt open, and is dropped unless it is like the last.
 func (m Model) Learn(login []Typing) Model {
 	if len(login) > 1 && m.Ready() {
 		earlier, last := slices.Clone(login[:len(login)-1]), login[len(login)-1]
-		login = append(slices.DeleteFunc(earlier, func(t Typing) bool { return !m.Alike(t, last) }), last)
+		login = append(slices.DeleteFunc(earlier, func(t Typing) bool { return !m.alike(t, last) }), last)
 	}
 	return m.with(login)
 }
 
-// A typing is taken to be the same person's as a later one if they are at most
-// sameTypist times as far apart as the owner's typings are, and it scores at
-// most sameScore above that one or the threshold.
-const sameTypist, sameScore = 1.8, 2.0
-
-// Alike reports whether an earlier typing was probably made by whoever made the last.
-func (m Model) Alike(earlier, last Typing) bool {
+// alike reports whether an earlier typing was probably made by whoever made the last.
+func (m Model) alike(earlier, last Typing) bool {
 	f := m.fitFor(earlier, last)
-	if f == nil {
-		return false
-	}
-	_, distance := f.distances(f.complete(earlier), f.complete(last))
-	usual := max(f.traits[ownDistance]/f.length, leastDistance)
-	return distance <= sameTypist*usual && f.score(earlier) <= max(f.score(last), f.threshold)+sameScore*f.length
+	return f != nil && f.score(earlier) <= max(f.score(last), f.threshold)+f.SameTypist*f.length
 }
-
-// leastDistance, in scales, stands in for that of a model whose typings are all the same.
-const leastDistance = 0.3
 
 func (m Model) with(typings []Typing) Model {
 	m.typings, m.sittings = slices.Clone(m.typings), slices.Clone(m.sittings)

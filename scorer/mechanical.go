@@ -20,9 +20,10 @@ const (
 //
 // One typing of a very short password is too little to tell by, and so is one at a human pace through OpenSSH's
 // ticks. Model.Mechanical recognises both once it has several.
-func (t Typing) Mechanical() bool {
+func (t Typing) Mechanical() bool { return paceOf(t).mechanical() }
+
+func (p pace) mechanical() bool {
 	const fewestIntervals, enoughIntervals = 4, 7
-	p := paceOf(t)
 	if p.intervals < fewestIntervals || p.mean < instant.Seconds() {
 		return false
 	}
@@ -44,9 +45,9 @@ func (m Model) Mechanical() bool {
 		means[i] = paces[i].mean
 	}
 	usual, byMachine := means.median(), 0
-	for i, p := range paces {
+	for _, p := range paces {
 		repeated := m.Ready() && p.intervals >= fewestIntervals && math.Abs(p.mean-usual) <= samePace
-		if m.typings[i].Mechanical() || repeated && p.spread <= oneTick {
+		if p.mechanical() || repeated && p.spread <= oneTick {
 			byMachine++
 		}
 	}
@@ -63,7 +64,8 @@ type pace struct {
 
 // paceOf leaves out the last interval, because auto-type often waits before Enter, or leaves Enter to the user.
 func paceOf(t Typing) pace {
-	intervals := t[:max(len(t)-1, 0)].knownIntervals()
+	var room [MaxKeys]float64 // Every login asks this of a whole model, so it allocates nothing.
+	intervals := t[:max(len(t)-1, 0)].appendIntervals(room[:0])
 	if len(intervals) == 0 {
 		return pace{}
 	}
@@ -74,9 +76,8 @@ func paceOf(t Typing) pace {
 	return p
 }
 
-// knownIntervals returns the intervals that were measured, in seconds.
-func (t Typing) knownIntervals() vector {
-	intervals := make(vector, 0, len(t))
+// appendIntervals appends the intervals that were measured, in seconds.
+func (t Typing) appendIntervals(intervals vector) vector {
 	for i, k := range t {
 		if i > 0 && k.Interval >= 0 {
 			intervals = append(intervals, k.Interval.Seconds())

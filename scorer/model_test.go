@@ -22,7 +22,8 @@ func checkSane(t rapid.TB, m Model, typing Typing, refused []Typing) {
 	if j.Pass && (j.Score > j.Threshold || !m.Ready() || !typing.Usable() || len(typing) != len(m.typings[0])) {
 		t.Fatalf("passed: %+v", j)
 	}
-	if !(q.ExpectedError >= 0 && q.ExpectedError <= q.WorstError && q.WorstError <= 1 && q.Steadiness >= 0 && q.Steadiness <= 1) {
+	if !(q.ExpectedError >= 0 && q.ExpectedError <= q.WorstError && q.WorstError <= 1 &&
+		q.Steadiness >= 0 && q.Steadiness <= 1) {
 		t.Fatalf("quality %+v", q)
 	}
 	if keys := m.Explain(typing); keys != nil && len(keys) != len(typing) {
@@ -33,20 +34,25 @@ func checkSane(t rapid.TB, m Model, typing Typing, refused []Typing) {
 func TestProperties(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		keys := rapid.SampledFrom([]int{2, 3, 4, 11, 30, MaxKeys + 1}).Draw(rt, "keys")
-		typings := func(name string, most int) []Typing { return rapid.SliceOfN(anyTyping(keys), 0, most).Draw(rt, name) }
-		m := Train(slices.Concat(newTypist(0, keys).take(rapid.IntRange(0, 8).Draw(rt, "clean")), typings("enrolment", 12)))
+		typings := func(name string, most int) []Typing {
+			return rapid.SliceOfN(anyTyping(keys), 0, most).Draw(rt, name)
+		}
+		clean := newTypist(0, keys).take(rapid.IntRange(0, 8).Draw(rt, "clean"))
+		m := Train(slices.Concat(clean, typings("enrolment", 12)))
 		m = m.For(rapid.StringOfN(rapid.SampledFrom([]rune("aZ5 ?é")), keys-1, keys+1, -1).Draw(rt, "password"))
 		typing, refused := anyTyping(keys).Draw(rt, "typing"), typings("refused", 4)
 		checkSane(rt, m, typing, refused)
 		checkSane(rt, m, append(slices.Clone(typing), typing[1]), refused)
 		checkSane(rt, m, nil, refused)
 
-		for n := range refused {
-			if fewer, more := m.Judge(typing, m.Misses(refused[:n]...), 0), m.Judge(typing, m.Misses(refused[:n+1]...), 0); more.Threshold > fewer.Threshold || more.Score != fewer.Score {
+		misses := m.Misses(refused...)
+		for n := range misses {
+			fewer, more := m.Judge(typing, misses[:n], 0), m.Judge(typing, misses[:n+1], 0)
+			if more.Threshold > fewer.Threshold || more.Score != fewer.Score {
 				rt.Fatalf("one more refusal turned %+v into %+v", fewer, more)
 			}
 		}
-		if m.Judge(typing, m.Misses(refused...), 1).Pass && !m.Judge(typing, m.Misses(refused...), 0).Pass {
+		if m.Judge(typing, misses, 1).Pass && !m.Judge(typing, misses, 0).Pass {
 			rt.Fatal("strict passed what the default refused")
 		}
 
@@ -56,7 +62,8 @@ func TestProperties(t *testing.T) {
 			rt.Fatal("learning changed the old model or lost typings")
 		}
 		var loaded Model
-		if err := loaded.UnmarshalBinary(encoded(t, learned)); err != nil || loaded.For(string(m.chars)).Judge(typing, m.Misses(refused...), 0) != learned.Judge(typing, m.Misses(refused...), 0) {
+		err := loaded.UnmarshalBinary(encoded(t, learned))
+		if err != nil || loaded.For(string(m.chars)).Judge(typing, misses, 0) != learned.Judge(typing, misses, 0) {
 			rt.Fatalf("the saved model judges differently (%v)", err)
 		}
 	})
@@ -77,7 +84,8 @@ func TestOwnerPassesAndOppositeFailsWhateverTheSignals(t *testing.T) {
 						thief = thief[:DefaultBudget-1]
 					}
 					if j := m.Judge(as(typed, p.usual)[0], m.Misses(thief...), 0); !j.Pass {
-						t.Errorf("seed %d, %d %s typings, %s: the owner fails after a thief: %+v", seed, size, enrolled, typed, j)
+						t.Errorf("seed %d, %d %s typings, %s: the owner fails after a thief: %+v",
+							seed, size, enrolled, typed, j)
 					}
 				}
 			}
@@ -88,7 +96,9 @@ func TestOwnerPassesAndOppositeFailsWhateverTheSignals(t *testing.T) {
 func TestAReplayedEnrolmentPassesWithAFewMillisecondsOfNoise(t *testing.T) {
 	for seed := range uint64(30) {
 		p := newTypist(seed, 11)
-		noisy := changed(p.usual, func(d time.Duration) time.Duration { return d + time.Duration(p.rand.IntN(11)-5)*ms })
+		noisy := changed(p.usual, func(d time.Duration) time.Duration {
+			return d + time.Duration(p.rand.IntN(11)-5)*ms
+		})
 		for _, s := range signals {
 			for _, size := range []int{MinTypings, 20, capacity} {
 				m := Train(slices.Repeat(as(s, p.usual), size))
@@ -117,7 +127,8 @@ func TestGrossMissesFailHoweverExactTheRest(t *testing.T) {
 		for _, enrolment := range [][]Typing{slices.Repeat([]Typing{p.usual}, size), p.take(size)} {
 			m := Train(enrolment)
 			for i, typing := range slices.Concat([]Typing{times(3, 1, 4)},
-				as(Full, times(2, 9, 1), times(3, 3, 1), times(1, 3, 1), times(1, 3, 3)), as(Press, times(2, 9, 1), times(3, 3, 1), times(1, 3, 1))) {
+				as(Full, times(2, 9, 1), times(3, 3, 1), times(1, 3, 1), times(1, 3, 3)),
+				as(Press, times(2, 9, 1), times(3, 3, 1), times(1, 3, 1))) {
 				if j := m.Judge(typing, nil, -1); j.Pass {
 					t.Errorf("%d typings, miss %d: %+v", size, i, j)
 				}
@@ -158,7 +169,9 @@ func TestAbsurdTypingsFail(t *testing.T) {
 	for seed := range uint64(50) {
 		p := newTypist(seed, 11)
 		m := Train(p.take(20))
-		for _, times := range [][2]time.Duration{{5 * ms, 5 * ms}, {time.Minute, time.Minute}, {5 * ms, time.Minute}, {20 * ms, time.Second}} {
+		for _, times := range [][2]time.Duration{
+			{5 * ms, 5 * ms}, {time.Minute, time.Minute}, {5 * ms, time.Minute}, {20 * ms, time.Second},
+		} {
 			absurd := make(Typing, 11)
 			for i := range absurd {
 				absurd[i] = Key{times[i%2], times[i%2]}
@@ -203,7 +216,8 @@ func TestTheThresholdNarrowsAsDaysAreSeen(t *testing.T) {
 			days = days.At(time.Time{}.AddDate(0, 0, day)).Learn([]Typing{typing})
 		}
 		slower := as(s, changed(p.usual, func(d time.Duration) time.Duration { return d * 5 / 4 }))[0]
-		if a, b := oneDay.Judge(slower, nil, 0), days.Judge(slower, nil, 0); a.Threshold-a.Score <= b.Threshold-b.Score {
+		a, b := oneDay.Judge(slower, nil, 0), days.Judge(slower, nil, 0)
+		if a.Threshold-a.Score <= b.Threshold-b.Score {
 			t.Errorf("%s: after one sitting %+v, after seven %+v", s, a, b)
 		}
 	}
@@ -227,7 +241,8 @@ func TestTheKeysPredictTheCommonRhythm(t *testing.T) {
 	if rhythm[3].Interval < 3*rhythm[2].Interval/2 || rhythm[4].Interval < 3*rhythm[2].Interval/2 {
 		t.Errorf("a digit and a capital are not slower than a letter: %v", rhythm)
 	}
-	if rhythm[5] != usualKey || rhythm[6].Interval != usualKey.Interval || CommonRhythm("too long for it", 3)[1] != usualKey {
+	if rhythm[5] != usualKey || rhythm[6].Interval != usualKey.Interval ||
+		CommonRhythm("too long for it", 3)[1] != usualKey {
 		t.Errorf("an unknown key has no ordinary times: %v", rhythm)
 	}
 }
@@ -306,8 +321,10 @@ func TestHoldsStillCountAfterManyLoginsWithout(t *testing.T) {
 	for i := range wrongHolds {
 		wrongHolds[i].Hold *= 3
 	}
-	if m.Len() != capacity || !m.Judge(p.usual, nil, 0).Pass || m.Judge(wrongHolds, nil, 0).Pass || m.Quality().Signal != Press {
-		t.Errorf("%d typings, owner %+v, wrong holds %+v, %+v", m.Len(), m.Judge(p.usual, nil, 0), m.Judge(wrongHolds, nil, 0), m.Quality())
+	if m.Len() != capacity || !m.Judge(p.usual, nil, 0).Pass || m.Judge(wrongHolds, nil, 0).Pass ||
+		m.Quality().Signal != Press {
+		t.Errorf("%d typings, owner %+v, wrong holds %+v, %+v",
+			m.Len(), m.Judge(p.usual, nil, 0), m.Judge(wrongHolds, nil, 0), m.Quality())
 	}
 }
 
@@ -329,7 +346,8 @@ func TestQualityTellsSteadyFromErratic(t *testing.T) {
 			erratic = append(erratic, newTypist(seed, 11).usual)
 		}
 		good, bad := Train(as(s, newTypist(1, 11).take(20)...)).Quality(), Train(as(s, erratic...)).Quality()
-		if good.Signal != s || good.ExpectedError > GoodEnough/2 || bad.ExpectedError < 2*good.ExpectedError || good.Steadiness < bad.Steadiness+0.4 {
+		if good.Signal != s || good.ExpectedError > GoodEnough/2 || bad.ExpectedError < 2*good.ExpectedError ||
+			good.Steadiness < bad.Steadiness+0.4 {
 			t.Errorf("steady %+v, erratic %+v", good, bad)
 		}
 	}
@@ -353,7 +371,8 @@ func TestFumbled(t *testing.T) {
 	p := newTypist(1, 11)
 	others, paused := p.take(9), slices.Clone(p.usual)
 	paused[5].Interval += 2 * time.Second
-	if !Fumbled(paused, others) || !Fumbled(paused, others[:1]) || !Fumbled(p.opposite().usual, others) || !Fumbled(nil, nil) {
+	if !Fumbled(paused, others) || !Fumbled(paused, others[:1]) || !Fumbled(p.opposite().usual, others) ||
+		!Fumbled(nil, nil) {
 		t.Error("a pause, another rhythm or no rhythm is not fumbled")
 	}
 	if Fumbled(p.take(1)[0], others) || Fumbled(paused, nil) {

@@ -5,32 +5,27 @@ import (
 	"time"
 )
 
-// The terms of a score, for each kind of feature. All are bounded, so that
-// neither one stumble nor one absurd time decides. A new one must help on the
-// sets left out: most fit the known typists better, and other people worse.
+// These are the terms of a score, for each kind of feature. A typing's level is the mean of those features, and its
+// pattern is what remains. Every term is bounded, so that neither one stumble nor one absurd time decides. A new term
+// must help on the data sets left out of a fit, since most describe the known typists better and other people worse.
 const (
 	// These are weighted, scaled Manhattan distances from the owner.
 	fromNearest = iota // from the nearest stored typings
 	fromPattern        // from the centre, once the levels are made equal
-	fromLevel
-	fromFluent // from the owner's fluent times
+	fromLevel          // between the try's level and the centre's
+	fromFluent         // from the owner's fluent times
 	// DistanceTerms is how many terms are distances. None has a negative weight.
 	DistanceTerms
 )
 
 const (
-	slowKeys    = DistanceTerms + iota // the part of the distance from the centre that is slower or longer
-	slowLevel                          // fromLevel with its sign
-	tooFluent                          // the part of fromFluent that is faster still
+	tooFluent   = DistanceTerms + iota // the part of fromFluent that is faster still
 	rarePattern                        // the distance from the crowd, once the levels are made equal
-	rareLevel
-	aboveCrowd // rareLevel with its sign
-	agreement  // the cosine between the try's and the owner's departures from the crowd
-	timidity   // how much less than the owner the try departs from the crowd
-	unevenness // the distance from a rhythm with no pattern
-	// These repeat two terms, for as long as the model is young.
-	earlyNearest
-	earlySlowKeys
+	rareLevel                          // the distance between the try's level and the crowd's
+	aboveCrowd                         // rareLevel with its sign
+	agreement                          // the cosine between the try's and the owner's departures from the crowd
+	unevenness                         // the distance from a rhythm with no pattern
+	timidity                           // how much less than the owner the try departs from the crowd
 	termCount
 )
 
@@ -56,17 +51,14 @@ func (f *fit) score(t Typing) float64 {
 // grosslyOff reports whether a third of one kind of time is nowhere near the
 // owner's. Terms saturate, so exact holds could otherwise buy off any intervals.
 func (f *fit) grosslyOff(x vector, kind int) bool {
-	const gross = 0.9 // a factor of about two and a half
 	var off, all int
 	for j := kind * f.keys; j < (kind+1)*f.keys; j++ {
-		if f.even[j] > 0 {
-			typed, usual := x[j], f.centre[j]
-			if kind == interval {
-				typed, usual = f.pauses.restore(typed), f.pauses.restore(usual)
-			}
-			if all++; math.Abs(typed-usual) > gross {
-				off++
-			}
+		if f.even[j] == 0 {
+			continue
+		}
+		all++
+		if x[j] < f.plausible[j].low || x[j] > f.plausible[j].high {
+			off++
 		}
 	}
 	return off > 1 && 3*off >= all
@@ -131,8 +123,6 @@ func (f *fit) termsOf(x, centre vector, age int) (t terms) {
 		t[kind][fromNearest] = f.length * nearest[kind]
 		f.ownerTerms(&t[kind], kind, f.of(x, kind), f.of(centre, kind))
 		f.crowdTerms(&t[kind], kind, f.of(x, kind), f.of(centre, kind))
-		t[kind][earlyNearest] = f.youth * (t[kind][fromNearest] - f.length*saturate(1, f.Shape.Saturation))
-		t[kind][earlySlowKeys] = f.youth * t[kind][slowKeys]
 	}
 	return t
 }
@@ -181,6 +171,7 @@ func fading(x float64) float64 {
 	return y
 }
 
+// ownerTerms fills in the terms that compare x with the owner's centre and fluent times.
 func (f *fit) ownerTerms(t *[termCount]float64, kind int, x, centre vector) {
 	limit, weight, perScale := f.Shape.Saturation, f.of(f.weight, kind), f.of(f.perScale, kind)
 	shift, total := 0.0, tiny
@@ -188,14 +179,12 @@ func (f *fit) ownerTerms(t *[termCount]float64, kind int, x, centre vector) {
 		z := (x[i] - centre[i]) * perScale[i]
 		w := weight[i] * limit / (limit + math.Abs(z))
 		shift, total = shift+w*(x[i]-centre[i]), total+w
-		t[slowKeys] += f.length * w * max(z, 0)
 	}
 	shift /= total
 	for i := range x {
 		t[fromPattern] += f.length * weight[i] * saturate(math.Abs(x[i]-centre[i]-shift)*perScale[i], limit)
 	}
 	t[fromLevel] = saturate(math.Abs(shift)*weight.dot(perScale), limit)
-	t[slowLevel] = math.Copysign(t[fromLevel], shift)
 	for i, fluent := range f.fluent[kind] {
 		d := f.length * weight[i] * saturate(math.Abs(x[i]-fluent)*perScale[i], limit)
 		if t[fromFluent] += d; x[i] < fluent {
@@ -204,6 +193,7 @@ func (f *fit) ownerTerms(t *[termCount]float64, kind int, x, centre vector) {
 	}
 }
 
+// crowdTerms fills in the terms that say how unusual x would be for other people.
 func (f *fit) crowdTerms(t *[termCount]float64, kind int, x, centre vector) {
 	even, crowd, pattern := f.of(f.even, kind), f.of(f.crowd, kind), f.of(f.crowdPattern, kind)
 	limit, perStep := f.Shape.CrowdSaturation, 1/f.Shape.Step[kind]

@@ -12,14 +12,14 @@ type Rule struct {
 	Shape   Shape
 	Weights Evidence
 	Retry   Retry
-	// Busy raises the threshold of an owner who logs in many times a day, and so
-	// would meet the fallback too often. Their many typings make up for it.
-	Busy float64
 	// Room is the most that the threshold lies above the scores of the owner's own
 	// typings. It guards against typists whom the fit has not seen: people who share
 	// a keyboard can all look rare, and alike. It is 0 while the rest is being
 	// fitted, which turns off this bound and the veto on gross misses.
 	Room float64
+	// SameTypist is how far a refused typing may score above its login's last, or above the threshold, and still be
+	// learned. The owner's refusals teach the most about how her rhythm has changed, but a stranger's must not teach.
+	SameTypist float64
 	// Ordinary and Worst weigh a model's Prospects into the log-odds that a
 	// practised thief, or the worst of thieves, breaks in.
 	Ordinary, Worst Prospects

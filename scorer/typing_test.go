@@ -9,9 +9,9 @@ import (
 // sketch makes a typing from its intervals: '.' typed, '0' instant, '?' unknown, 'P' a long pause.
 func sketch(intervals string) Typing {
 	t := Typing{{Unknown, Unknown}}
+	times := map[rune]time.Duration{'.': 150 * ms, '0': 40 * time.Microsecond, '?': Unknown, 'P': 6 * time.Minute}
 	for _, c := range intervals {
-		interval := map[rune]time.Duration{'.': 150 * ms, '0': 40 * time.Microsecond, '?': Unknown, 'P': 6 * time.Minute}[c]
-		t = append(t, Key{interval, Unknown})
+		t = append(t, Key{times[c], Unknown})
 	}
 	return t
 }

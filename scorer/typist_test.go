@@ -77,7 +77,8 @@ func as(s Signal, typings ...Typing) []Typing {
 func anyTyping(keys int) *rapid.Generator[Typing] {
 	oddTime := rapid.SampledFrom([]time.Duration{Unknown, 0, 1, time.Hour, math.MaxInt64, math.MinInt64})
 	return rapid.Custom(func(t *rapid.T) Typing {
-		typing := newTypist(rapid.Uint64Range(0, 2).Draw(t, "typist"), keys).take(3)[rapid.IntRange(0, 2).Draw(t, "typing")]
+		p := newTypist(rapid.Uint64Range(0, 2).Draw(t, "typist"), keys)
+		typing := p.take(3)[rapid.IntRange(0, 2).Draw(t, "typing")]
 		for range rapid.IntRange(0, 3).Draw(t, "oddities") {
 			typing[rapid.IntRange(0, keys-1).Draw(t, "key")] = Key{oddTime.Draw(t, "interval"), oddTime.Draw(t, "hold")}
 		}

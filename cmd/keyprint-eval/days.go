@@ -71,7 +71,10 @@ func (e *evaluation) printDays(paths []string, r eval.DaysResult) error {
 	t.row("first try refused", rateCells(r.FRR)...)
 	t.row("needs the fallback", rateCells(r.Lockout)...)
 	t.row("... at the first login", rateCells(r.LockoutFirst)...)
-	t.section("", "thief", "break-in")
+	t.section("", "owner's cost", "for each login")
+	t.row("retypes", fmt.Sprintf("%.2f", r.Retypes))
+	t.row("seconds", fmt.Sprintf("%.2f", r.Seconds))
+	t.section("", "thief at her place", "break-in")
 	columns := []string{"fallback"}
 	var ran []eval.Thief
 	for _, thief := range eval.Thieves {
@@ -80,6 +83,7 @@ func (e *evaluation) printDays(paths []string, r eval.DaysResult) error {
 			ran, columns = append(ran, thief), append(columns, string(thief))
 		}
 	}
+	t.row("any of them, elsewhere", rateCells(r.Unfamiliar)...)
 	if len(r.PerSubject) > 0 {
 		t.section("", "subject", columns...)
 	}

@@ -90,7 +90,8 @@ func forms(tb testing.TB) map[string]string {
 		"no DD":             columns(0, 1, 2, 3, 5, 6, 8, 9),
 		"columns by kind":   columns(0, 1, 2, 3, 6, 9, 4, 7, 5, 8),
 		"columns reversed":  columns(9, 8, 7, 6, 5, 4, 3, 2, 1, 0),
-		"a repeated key":    "subject,sessionIndex,rep,H.l,DD.l.l,UD.l.l,H.l.1,DD.l.l.1,UD.l.l.1,H.l.2\n" + first + other + later,
+		"a repeated key": "subject,sessionIndex,rep,H.l,DD.l.l,UD.l.l,H.l.1,DD.l.l.1,UD.l.l.1,H.l.2\n" +
+			first + other + later,
 	}
 }
 

@@ -13,7 +13,8 @@ func TestTheHeaderSpellsThePassword(t *testing.T) {
 		"DD.Shift.a.7,DD.7.é,DD.é.k1,DD.k1.Enter":                                             "A7é\uFFFD",
 	} {
 		row := strings.Repeat(",0.1", strings.Count(header, ",")+1)
-		subjects, err := read(strings.NewReader("subject,Session Index,"+header+"\na,1"+row+"\na,3"+row+"\na,1"+row), MaxBytes)
+		file := "subject,Session Index," + header + "\na,1" + row + "\na,3" + row + "\na,1" + row
+		subjects, err := read(strings.NewReader(file), MaxBytes)
 		if err != nil || subjects[0].Password != want || !slices.Equal(subjects[0].Breaks, []int{2}) {
 			t.Errorf("%s: got %+v, %v", header, subjects, err)
 		}

@@ -72,11 +72,13 @@ func TestFeatures(t *testing.T) {
 	const ms = time.Millisecond
 	typing := scorer.Typing{{Interval: scorer.Unknown, Hold: 100 * ms}, {Interval: 70 * ms, Hold: 50 * ms}}
 	// Hold, gap, hold, interval, bigram time, inversion ratio.
-	if got, want := engineered(typing), (vector{0.1, -0.03, 0.05, 0.07, 0.12, 0.5}); !floats.EqualApprox(got, want, 1e-12) {
+	want := vector{0.1, -0.03, 0.05, 0.07, 0.12, 0.5}
+	if got := engineered(typing); !floats.EqualApprox(got, want, 1e-12) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	cmu := make(scorer.Typing, 11)
-	if got := []int{len(holdsAndGaps(cmu)), len(basic(cmu)), len(engineered(cmu))}; !slices.Equal(got, []int{21, 31, 51}) {
+	got := []int{len(holdsAndGaps(cmu)), len(basic(cmu)), len(engineered(cmu))}
+	if !slices.Equal(got, []int{21, 31, 51}) {
 		t.Errorf("eleven keys give %v features", got)
 	}
 }

@@ -8,53 +8,45 @@ import (
 	"keyprint/scorer"
 )
 
-// searcherOwners is the fewest that give a thief enough to study.
-const searcherOwners = 10
+// searchable reports whether the stage has enough owners for a thief to study.
+func (s *stage) searchable() bool { return len(s.owners) >= eval.SearcherOwners }
 
-// attack has the thieves who choose study one round's accounts. The searcher by
-// turns starts from the best of some scripts, in case a better hill has appeared,
-// and climbs on from his last tries.
-func (s *stage) attack(moments []moment, crowd *scorer.Crowd, rng *rand.Rand) {
+// choose returns the best tries among some random variations of a rhythm.
+func choose(moments []moment, rhythm scorer.Typing, rng *rand.Rand) []scorer.Typing {
 	const variations = 40
-	if len(s.owners) < searcherOwners {
-		return
-	}
-	for _, rhythm := range []scorer.Typing{s.common(moments[0], crowd), s.recorded(moments[0], rng)} {
-		s.chosen = append(s.chosen, inTurn(moments, rng, func(_ int, margins thief.Margins) scorer.Typing {
-			candidates := make([]scorer.Typing, variations)
-			for i := range candidates {
-				candidates[i] = variation(rng).Of(rhythm)
-			}
-			return thief.Best(candidates, margins)
-		}))
-	}
-	starts := s.chosen[len(s.chosen)-1]
+	return pickTries(moments, rng, func(_ int, margins thief.Margins) scorer.Typing {
+		candidates := make([]scorer.Typing, variations)
+		for i := range candidates {
+			candidates[i] = variation(rng).Of(rhythm)
+		}
+		return thief.Best(candidates, margins)
+	})
+}
+
+// climb returns the searcher's tries, each found from its own start. He searches longer where the view weighs more.
+func (s *stage) climb(moments []moment, starts []scorer.Typing, rng *rand.Rand) []scorer.Typing {
+	steps := int(160 * (1 + s.weight))
+	return pickTries(moments, rng, func(try int, margins thief.Margins) scorer.Typing {
+		return thief.Search(starts[try], margins, steps, rng)
+	})
+}
+
+// attack has the scripted thieves study one round's accounts, and adds their tries to the stage's. In every other
+// round the searcher starts afresh, in case a better hill has appeared. In the rest he climbs on from his last tries.
+func (s *stage) attack(moments []moment, crowd *scorer.Crowd, rng *rand.Rand) {
+	starts := choose(moments, s.recorded(moments[0], rng), rng)
+	s.chosen = [][]scorer.Typing{choose(moments, s.common(moments[0], crowd), rng), starts}
 	if len(s.found)%2 == 1 {
 		starts = s.found[len(s.found)-1]
 	}
-	steps := int(160 * (1 + s.weight))
-	s.found = append(s.found, inTurn(moments, rng, func(try int, margins thief.Margins) scorer.Typing {
-		return thief.Search(starts[try], margins, steps, rng)
-	}))
+	s.found = append(s.found, s.climb(moments, starts, rng))
 }
 
-// inTurn picks each try on a sample of the accounts that the tries before it left shut.
-func inTurn(moments []moment, rng *rand.Rand, pick func(try int, margins thief.Margins) scorer.Typing) (tries []scorer.Typing) {
-	const accounts = 80
-	for try := range eval.Tries {
-		var shut []scorer.Model
-		for _, i := range rng.Perm(len(moments)) {
-			if len(shut) < accounts && passesAt(moments[i].model, tries) == 0 {
-				shut = append(shut, moments[i].model)
-			}
-		}
-		tries = append(tries, pick(try, func(t scorer.Typing) []float64 {
-			margins := make([]float64, len(shut))
-			for i, model := range shut {
-				margins[i] = margin(model, t, tries)
-			}
-			return margins
-		}))
+func pickTries(moments []moment, rng *rand.Rand, pick func(int, thief.Margins) scorer.Typing) []scorer.Typing {
+	const sampleSize = 80
+	targets := make([]thief.Target, len(moments))
+	for i, m := range moments {
+		targets[i] = thief.ModelTarget(m.model, 0)
 	}
-	return tries
+	return thief.InTurn(targets, eval.Tries, sampleSize, rng, pick)
 }

@@ -73,7 +73,8 @@ func timePairs(strokes []stroke) map[string]*pairTimes {
 		for i, to := range strokes[1:] {
 			from := strokes[i]
 			interval, hold := to.press-from.press, from.release-from.press
-			if from.subject == to.subject && from.sentence == to.sentence && min(interval, hold) >= 10 && interval < 2000 && hold < 500 {
+			unbroken := from.subject == to.subject && from.sentence == to.sentence
+			if unbroken && min(interval, hold) >= 10 && interval < 2000 && hold < 500 {
 				visit(to.subject, string(from.char)+string(to.char), math.Log(interval), math.Log(hold))
 			}
 		}
@@ -111,7 +112,8 @@ func fitCrowd(path string) (scorer.Crowd, error) {
 		if reach := scorer.Reach(rune(pair[0]), rune(pair[1])); reach != nil {
 			p, facts := pairs[pair], mat.NewVecDense(n, reach)
 			gram.RankOne(gram, min(p.count, mostWeight), facts, facts)
-			moments.RankOne(moments, min(p.count, mostWeight)/p.count, facts, mat.NewVecDense(2, []float64{p.interval, p.hold}))
+			sums := mat.NewVecDense(2, []float64{p.interval, p.hold})
+			moments.RankOne(moments, min(p.count, mostWeight)/p.count, facts, sums)
 		}
 	}
 	var weights mat.Dense

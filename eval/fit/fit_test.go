@@ -37,7 +37,8 @@ func drawn(truth []float64) problem {
 func TestTheGradientIsThatOfTheLoss(t *testing.T) {
 	p, x, got := drawn([]float64{-1, 2, -1, 0.5}), []float64{0.3, 1, 0.2, 0.7}, make([]float64, 4)
 	p.loss(x, got, mat.NewSymDense(4, nil))
-	want := fd.Gradient(nil, func(x []float64) float64 { return p.loss(x, nil, nil) }, x, &fd.Settings{Formula: fd.Central})
+	loss := func(x []float64) float64 { return p.loss(x, nil, nil) }
+	want := fd.Gradient(nil, loss, x, &fd.Settings{Formula: fd.Central})
 	if !floats.EqualApprox(got, want, 0.005) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -61,7 +62,8 @@ func TestWriteGivesGo(t *testing.T) {
 	if err := write(path, tuning); err != nil { // it formats the source, which must parse
 		t.Fatal(err)
 	}
-	if text, _ := os.ReadFile(path); !strings.Contains(string(text), " 0.123,") || !strings.Contains(string(text), "DO NOT EDIT") {
+	text, _ := os.ReadFile(path)
+	if !strings.Contains(string(text), " 0.123,") || !strings.Contains(string(text), "DO NOT EDIT") {
 		t.Errorf("got %s", text)
 	}
 }

@@ -10,30 +10,29 @@ import (
 	"keyprint/scorer"
 )
 
-// costs is the choice that the data cannot make: what each kind of mistake is
-// worth, against the others. They were chosen with all the sets' figures in view.
+// costs is the choice that the data cannot make: what each kind of mistake is worth, against the others. The threshold
+// is meant to lie where an owner needs the fallback as often as a practised thief gets in, so those two weigh most.
+// The other thieves only keep holes from opening. The costs were chosen with all the sets' figures in view.
 type costs struct {
 	fallback, firstFallback           float64
 	retype                            float64 // an owner's try is refused
 	afterThief                        float64 // an owner needs the fallback after a thief's try
 	cold, practised, script, searcher float64
 	wild                              float64 // a typing passes that is nothing like the owner's
-	// These move the finished thresholds, in log-odds: caution lowers them all, and
-	// busy raises those of busy owners.
-	caution, busy float64
-	room          float64 // the rule's own
+	// caution lowers the finished thresholds, in log-odds, and the other two go into the rule as they are.
+	caution, room, sameTypist float64
 }
 
 var costsOf = map[scorer.Signal]costs{
 	scorer.Full: {
-		fallback: 16, firstFallback: 42, retype: 0.6, afterThief: 0.15,
-		cold: 1.3, practised: 0.9, script: 0.7, searcher: 3, wild: 2,
-		caution: -0.2, busy: 0.5, room: 2.7,
+		fallback: 18, firstFallback: 26, retype: 1, afterThief: 0.15,
+		cold: 0.7, practised: 6.5, script: 0.3, searcher: 1, wild: 1,
+		caution: -0.1, room: 2.8, sameTypist: 4.5,
 	},
 	scorer.Press: {
-		fallback: 18, firstFallback: 58, retype: 0.7, afterThief: 0.2,
-		cold: 2.2, practised: 0.8, script: 1.3, searcher: 2.4, wild: 2,
-		caution: -0.01, busy: 0.6, room: 2.6,
+		fallback: 18, firstFallback: 30, retype: 1, afterThief: 0.2,
+		cold: 0.5, practised: 6, script: 0.4, searcher: 2, wild: 1,
+		caution: 0.05, room: 2.2, sameTypist: 2.5,
 	},
 }
 
@@ -44,26 +43,28 @@ type login struct {
 	weight float64
 }
 
-// lesson is the logins at one moment.
-type lesson struct {
+// sample is the logins that were drawn at one moment.
+type sample struct {
 	moment
 	logins []login
 }
 
-// lessons makes one round's examples. Nearly all are easy, so it keeps those
+// samples makes one round's examples. Nearly all are easy, so it keeps those
 // with the chance that they have of going wrong, and weighs them up to match.
-func (s *stage) lessons(tuning *scorer.Tuning, signal scorer.Signal, rng *rand.Rand) (lessons []lesson) {
+func (s *stage) samples(tuning *scorer.Tuning, signal scorer.Signal, rng *rand.Rand) (samples []sample) {
 	moments := s.live(tuning)
-	s.attack(moments, &tuning.Crowd, rng)
+	if s.searchable() {
+		s.attack(moments, &tuning.Crowd, rng)
+	}
 	for _, m := range moments {
-		l := lesson{moment: m}
-		for _, example := range slices.Concat(s.ownersLogins(m, costsOf[signal], rng), s.thievesLogins(m, &tuning.Crowd, costsOf[signal], rng)) {
+		kept, c := sample{moment: m}, costsOf[signal]
+		for _, example := range slices.Concat(s.ownersLogins(m, c, rng), s.thievesLogins(m, &tuning.Crowd, c, rng)) {
 			if slices.ContainsFunc(example.tries, func(t scorer.Typing) bool { return !t.Usable() }) {
 				continue
 			}
 			margins := make([]float64, len(example.tries))
 			for i, t := range example.tries {
-				margins[i] = margin(m.model, t, nil)
+				margins[i], _ = thief.ModelTarget(m.model, 0)(t, nil)
 			}
 			wrong, _, _ := chanceToPass(margins, ruleOf(tuning, signal).Retry)
 			if example.owner {
@@ -71,24 +72,20 @@ func (s *stage) lessons(tuning *scorer.Tuning, signal scorer.Signal, rng *rand.R
 			}
 			if keep := min(1, 0.04+3*wrong); rng.Float64() < keep {
 				example.weight *= m.share / keep
-				l.logins = append(l.logins, example)
+				kept.logins = append(kept.logins, example)
 			}
 		}
-		if len(l.logins) > 0 {
-			lessons = append(lessons, l)
+		if len(kept.logins) > 0 {
+			samples = append(samples, kept)
 		}
 	}
-	return lessons
-}
-
-func margin(model scorer.Model, t scorer.Typing, refused []scorer.Typing) float64 {
-	j := model.Judge(t, model.Misses(refused...), 0)
-	return j.Threshold - j.Score
+	return samples
 }
 
 func (s *stage) ownersLogins(m moment, c costs, rng *rand.Rand) []login {
 	tries := s.subjects[m.subject].Typings[m.position:][:eval.Tries]
-	logins := []login{{tries, true, c.fallback}, {slices.Concat(s.byHand(m, m.position, rng)[:1], tries[:2]), true, c.afterThief}}
+	afterThief := slices.Concat(s.byHand(m, m.position, rng)[:1], tries[:2])
+	logins := []login{{tries, true, c.fallback}, {afterThief, true, c.afterThief}}
 	if m.first {
 		logins[0].weight = c.firstFallback
 	}
@@ -103,18 +100,18 @@ func (s *stage) ownersLogins(m moment, c costs, rng *rand.Rand) []login {
 func (s *stage) thievesLogins(m moment, crowd *scorer.Crowd, c costs, rng *rand.Rand) (logins []login) {
 	draw := func(n int, weight float64, tries func() []scorer.Typing) {
 		for range n {
-			logins = append(logins, login{tries(), false, weight * (1 + s.wary) / float64(n)})
+			logins = append(logins, login{tries(), false, weight * (1 + s.thiefBonus) / float64(n)})
 		}
 	}
 	own := s.subjects[m.subject]
 	common := s.common(m, crowd)
-	draw(4, c.cold, func() []scorer.Typing { return s.byHand(m, 0, rng) })
-	draw(3, c.practised, func() []scorer.Typing { return s.byHand(m, m.position, rng) })
-	draw(2, c.script/2, func() []scorer.Typing { return varied(common, rng) })
-	draw(4, c.script/2, func() []scorer.Typing { return varied(s.recorded(m, rng), rng) })
+	draw(2, c.cold, func() []scorer.Typing { return s.byHand(m, 0, rng) })
+	draw(10, c.practised, func() []scorer.Typing { return s.byHand(m, m.position, rng) })
+	draw(1, c.script/2, func() []scorer.Typing { return varied(common, rng) })
+	draw(2, c.script/2, func() []scorer.Typing { return varied(s.recorded(m, rng), rng) })
 	draw(1, c.wild, func() []scorer.Typing { return []scorer.Typing{wild(own.Typings[m.position], rng)} })
 	if len(s.found) > 0 {
-		draw(2, c.script/2, func() []scorer.Typing { return s.chosen[len(s.chosen)-1-rng.IntN(2)] })
+		draw(1, c.script/2, func() []scorer.Typing { return s.chosen[rng.IntN(len(s.chosen))] })
 		draw(1, c.searcher/2, func() []scorer.Typing { return s.found[len(s.found)-1] })
 		draw(2, c.searcher/3, func() []scorer.Typing { return s.found[rng.IntN(len(s.found))] })
 	} else {
@@ -149,7 +146,11 @@ func (s *stage) recorded(m moment, rng *rand.Rand) scorer.Typing {
 }
 
 func variation(rng *rand.Rand) thief.Change {
-	return thief.Change{Tempo: -0.1 + 0.3*rng.NormFloat64(), Hold: 0.18 * rng.NormFloat64(), Flatten: 0.15 + 0.3*rng.NormFloat64()}
+	return thief.Change{
+		Tempo:   -0.1 + 0.3*rng.NormFloat64(),
+		Hold:    0.18 * rng.NormFloat64(),
+		Flatten: 0.15 + 0.3*rng.NormFloat64(),
+	}
 }
 
 func varied(rhythm scorer.Typing, rng *rand.Rand) (tries []scorer.Typing) {

@@ -14,7 +14,9 @@ func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 // chanceToPass reads each try's margin as log-odds, lowered by the refusals
 // before it, and gives the chance that one passes, with its derivatives.
-func chanceToPass(margins []float64, retry scorer.Retry) (chance float64, byMargin [eval.Tries]float64, byRetry float64) {
+func chanceToPass(
+	margins []float64, retry scorer.Retry,
+) (chance float64, byMargin [eval.Tries]float64, byRetry float64) {
 	var passes [eval.Tries]float64
 	allFail, lowered := 1.0, 0.0
 	for i, m := range margins {

@@ -11,11 +11,11 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 
-	"keyprint/eval"
 	"keyprint/scorer"
 )
 
@@ -47,19 +47,17 @@ func run(data, out string) error {
 	if err := write(out, *shipped); err != nil {
 		return err
 	}
-	fmt.Printf("Wrote %s. The days protocol, in percent:\n\n%-26s fallback     first", out, "")
-	for _, thief := range eval.Thieves {
-		fmt.Printf(" %9s", thief)
-	}
-	fmt.Println()
+	fmt.Printf("Wrote %s.\n", out)
+	reportHeading(os.Stdout)
 	for i, s := range sets {
 		if s.name == sessionless {
 			continue
 		}
-		if err := report(s, "shipped", shipped); err != nil {
+		if err := report(os.Stdout, s, "shipped", shipped); err != nil {
 			return err
 		}
-		if err := report(s, "left out", fit(slices.Delete(slices.Clone(sets), i, i+1), crowd)); err != nil {
+		without := fit(slices.Delete(slices.Clone(sets), i, i+1), crowd)
+		if err := report(os.Stdout, s, "left out", without); err != nil {
 			return err
 		}
 	}
@@ -74,21 +72,4 @@ func fit(sets []set, crowd scorer.Crowd) *scorer.Tuning {
 	}
 	round(tuning)
 	return tuning
-}
-
-func report(s set, fit string, tuning *scorer.Tuning) error {
-	for _, signal := range signals {
-		r, err := eval.Days(s.as(signal).files, eval.DaysOptions{Tuning: tuning, Seed: seed})
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
-		}
-		fmt.Printf("%-25s %9.1f %9.1f", fmt.Sprintf("%s, %s, %s", s.name, signal, fit), 100*r.Lockout, 100*r.LockoutFirst)
-		for _, thief := range eval.Thieves {
-			if rate, ran := r.Breakin(thief); ran {
-				fmt.Printf(" %9.1f", 100*rate)
-			}
-		}
-		fmt.Println()
-	}
-	return nil
 }

@@ -16,7 +16,7 @@ func (t trainer) fitProspects() {
 	for _, both := range eval.InParallel(len(t.stages), nil, func(i int) (both [2][]example) {
 		s, rng := t.stages[i], t.rng(rounds, i)
 		moments := s.live(t.tuning)
-		searched := s.searchOthers(moments, &t.tuning.Crowd, rng)
+		searched := s.searchOthers(moments, rng)
 		foretell := func(from moment, coming []moment) {
 			prospects := from.model.Prospects()
 			attack := func(m moment, tries []scorer.Typing, share float64) example {
@@ -31,7 +31,8 @@ func (t trainer) fitProspects() {
 			}
 		}
 		for i, m := range moments {
-			foretell(m, slices.DeleteFunc(slices.Clone(moments[i:min(i+week, len(moments))]), func(o moment) bool { return o.subject != m.subject }))
+			coming := slices.Clone(moments[i:min(i+week, len(moments))])
+			foretell(m, slices.DeleteFunc(coming, func(other moment) bool { return other.subject != m.subject }))
 		}
 		return both
 	}) {
@@ -40,15 +41,16 @@ func (t trainer) fitProspects() {
 	t.rule().Ordinary, t.rule().Worst = regress(ordinary), regress(worst)
 }
 
-// searchOthers gives the searcher's tries at the even subjects and at the odd.
+// searchOthers gives the searcher's tries at the even subjects and at the odd, or none if he has too few to study.
 // As in the days protocol, he has studied the other half.
-func (s *stage) searchOthers(moments []moment, crowd *scorer.Crowd, rng *rand.Rand) (tries [2][]scorer.Typing) {
+func (s *stage) searchOthers(moments []moment, rng *rand.Rand) (tries [2][]scorer.Typing) {
+	if !s.searchable() {
+		return tries
+	}
 	for half := range tries {
 		others := slices.DeleteFunc(slices.Clone(moments), func(m moment) bool { return m.subject%2 == half })
-		for s.found = nil; len(others) > 0 && len(s.owners) >= searcherOwners && len(s.found) < 2; {
-			s.attack(others, crowd, rng)
-			tries[half] = s.found[len(s.found)-1]
-		}
+		starts := choose(others, s.recorded(moments[0], rng), rng)
+		tries[half] = s.climb(others, s.climb(others, starts, rng), rng)
 	}
 	return tries
 }

@@ -57,12 +57,11 @@ func (s set) as(signal scorer.Signal) set {
 type view struct {
 	set    string
 	weight float64
-	// wary adds a share to the weight of thieves, where owners seldom need the fallback.
-	wary float64
-	// only is the one signal that the view is for, if it is set.
-	only scorer.Signal
+	// thiefBonus adds a share to the weight of thieves, where owners seldom need the fallback.
+	thiefBonus float64
 	// from and to cut the password, unless to is 0.
 	from, to int
+	ticked   bool // the typings come through OpenSSH's ticks
 	unknown  bool // the scorer is not told the keys
 	// The enrolment is the last typings, so many, of a session that ends after so many.
 	enrol, after int
@@ -73,23 +72,23 @@ type view struct {
 }
 
 var views = []view{
-	{set: "cmu", weight: 3, logins: 7},
-	{set: "cmu", weight: 1.5, wary: 0.4, unknown: true, logins: 5},
-	{set: "cmu", only: scorer.Full, weight: 0.6, wary: 2, novice: true, logins: 1},
-	{set: "cmu", only: scorer.Press, weight: 1, wary: 2.5, novice: true, logins: 1},
+	{set: "cmu", weight: 4, logins: 7},
+	{set: "cmu", weight: 2, thiefBonus: 0.3, ticked: true, logins: 7},
+	{set: "cmu", weight: 1.5, unknown: true, logins: 5},
+	{set: "cmu", weight: 0.6, thiefBonus: 0.6, novice: true, logins: 1},
 	{set: "cmu", weight: 1, unknown: true, enrol: 6, after: 150, logins: 3},
 	{set: "cmu", weight: 1, enrol: 90, after: 200, logins: 3, more: 25},
 	{set: "cmu", weight: 0.5, from: 6, to: 11, after: 100, logins: 3},
 	{set: "cmu", weight: 0.5, from: 0, to: 7, after: 50, logins: 3},
-	{set: "own", only: scorer.Full, weight: 4.5, wary: 1.3, logins: 20},
-	{set: "own", only: scorer.Press, weight: 4.5, wary: 1.6, logins: 20},
-	{set: "own", weight: 1, wary: 0.8, unknown: true, enrol: 8, after: 8, logins: 8},
-	{set: "iiitbh", weight: 1.2, wary: 0.4, logins: 9},
-	{set: "iiitbh", weight: 0.3, wary: 0.4, from: 2, to: 8, unknown: true, enrol: 10, after: 50, logins: 4},
-	{set: "greyc", weight: 2, wary: 0.4, logins: 4},
-	{set: "greyc", weight: 0.5, wary: 0.4, from: 0, to: 9, unknown: true, logins: 2},
-	{set: "greyc", weight: 0.3, wary: 0.4, from: 9, to: 13, logins: 2},
-	{set: "bksd", weight: 1, after: 60, logins: 4},
+	{set: "own", weight: 4.5, thiefBonus: 0.4, logins: 20},
+	{set: "own", weight: 1, thiefBonus: 0.4, ticked: true, logins: 6},
+	{set: "own", weight: 1, thiefBonus: 0.4, unknown: true, enrol: 8, after: 8, logins: 8},
+	{set: "iiitbh", weight: 1.2, logins: 9},
+	{set: "iiitbh", weight: 0.3, from: 2, to: 8, unknown: true, enrol: 10, after: 50, logins: 4},
+	{set: "greyc", weight: 2, logins: 4},
+	{set: "greyc", weight: 0.5, from: 0, to: 9, unknown: true, logins: 2},
+	{set: "greyc", weight: 0.3, from: 9, to: 13, logins: 2},
+	{set: "bksd", weight: 1.5, after: 60, logins: 4},
 }
 
 // stage is one password's subjects, as a view shows them.
@@ -98,7 +97,7 @@ type stage struct {
 	subjects []dataset.Subject
 	owners   []owner
 	share    float64 // each owner's part of the loss
-	// These hold the scripts' and the searcher's tries from every round so far.
+	// chosen holds the scripts' tries from the latest round, and found the searcher's from every round so far.
 	chosen, found [][]scorer.Typing
 }
 
@@ -108,17 +107,17 @@ type owner struct {
 }
 
 func stagesOf(sets []set, signal scorer.Signal) []*stage {
+	files := make(map[string][][]dataset.Subject) // by the set's name
+	for _, s := range sets {
+		files[s.name] = s.as(signal).files
+	}
 	var stages []*stage
 	for _, v := range views {
-		i := slices.IndexFunc(sets, func(s set) bool { return s.name == v.set })
-		if i < 0 || v.only != "" && v.only != signal {
-			continue
-		}
 		if v.enrol == 0 {
 			v.enrol = scorer.OrdinaryEnrolment
 		}
 		first, owners := len(stages), 0
-		for _, subjects := range sets[i].as(signal).files {
+		for _, subjects := range files[v.set] {
 			if s := v.stage(subjects); len(s.owners) > 0 && len(s.subjects) > 1 {
 				stages, owners = append(stages, s), owners+len(s.owners)
 			}
@@ -132,6 +131,9 @@ func stagesOf(sets []set, signal scorer.Signal) []*stage {
 
 func (v view) stage(subjects []dataset.Subject) *stage {
 	s := &stage{view: v}
+	if v.ticked {
+		subjects = dataset.Ticked(subjects, dataset.SSHTick, seed)
+	}
 	for _, subject := range subjects {
 		if subject = v.show(subject); len(subject.Typings) < eval.Tries {
 			continue
@@ -185,7 +187,8 @@ func (s *stage) live(tuning *scorer.Tuning) (moments []moment) {
 		model := s.enrolled(subject.Typings[o.Enrolled-s.enrol:o.Enrolled], o.subject, tuning)
 		for day, position := range o.Logins {
 			if model.Ready() {
-				moments = append(moments, moment{model, o.subject, position, day == 0, s.share / float64(len(o.Logins))})
+				share := s.share / float64(len(o.Logins))
+				moments = append(moments, moment{model, o.subject, position, day == 0, share})
 			}
 			tries := subject.Typings[position:][:eval.Tries]
 			if passed := passesAt(model, tries); passed > 0 {
@@ -202,10 +205,13 @@ func (s *stage) live(tuning *scorer.Tuning) (moments []moment) {
 
 // passesAt returns the try that passes, counted from 1, or 0 if none does.
 func passesAt(model scorer.Model, tries []scorer.Typing) int {
+	var misses []float64
 	for i, t := range tries {
-		if model.Judge(t, model.Misses(tries[:i]...), 0).Pass {
+		j := model.Judge(t, misses, 0)
+		if j.Pass {
 			return i + 1
 		}
+		misses = append(misses, j.Miss)
 	}
 	return 0
 }

@@ -15,7 +15,7 @@ import (
 // firstShape is where every fit starts, and what it falls back on where the data say little.
 var firstShape = scorer.Shape{
 	IntervalOffset: 0.01, HoldOffset: 0.02, FlightUnit: 0.04, Pause: 0.2, PauseRate: 0.45,
-	Step:         [...]float64{0.2, 0.3, 0.1, 0.25, 0.12, 0.2},
+	Step:         [...]float64{0.2, 0.1, 0.25, 0.12},
 	CentreMemory: 5, ScaleMemory: 30, CentreFloor: 0.2, SittingDiscount: 0.5, BreakWeight: 4,
 	PriorSteps: 7, OwnScale: 0.8, KeyScale: 1.4, SteadyWeight: 0.2,
 	SlowScale: 0.15, Saturation: 3, Softness: 0.1, Recency: 0.7, Fluency: 1,
@@ -35,7 +35,7 @@ const (
 
 // How strongly the unknowns are held back: weights to their first values,
 // the shape to its first, and one round's change of the shape to none.
-const weightPrior, shapePrior, shapeStride = 0.02, 0.1, 2.5
+const weightPrior, shapePrior, shapeStride = 0.12, 0.1, 2.5
 
 func ruleOf(t *scorer.Tuning, signal scorer.Signal) *scorer.Rule {
 	if signal == scorer.Full {
@@ -52,39 +52,40 @@ type trainer struct {
 }
 
 func train(sets []set, crowd scorer.Crowd, signal scorer.Signal) scorer.Rule {
-	t := trainer{signal, stagesOf(sets, signal), &scorer.Tuning{Crowd: crowd, Full: firstRule(scorer.Full), Press: firstRule(scorer.Press)}}
+	first := &scorer.Tuning{Crowd: crowd, Full: firstRule(scorer.Full), Press: firstRule(scorer.Press)}
+	t := trainer{signal, stagesOf(sets, signal), first}
 	var pool []example
 	for round := range rounds {
-		switch lessons := t.lessons(round); {
+		switch samples := t.samples(round); {
 		case round < warmRounds:
-			t.improve(t.examples(lessons, nil), 1, false)
+			t.improve(t.examples(samples, nil), 1, false)
 		case round < warmRounds+shapeRounds:
-			var half []lesson
-			for i := round % 2; i < len(lessons); i += 2 {
-				half = append(half, lessons[i])
+			var half []sample
+			for i := round % 2; i < len(samples); i += 2 {
+				half = append(half, samples[i])
 			}
 			t.improve(t.examples(half, t.nudged()), 0.5, true)
-			t.improve(t.examples(lessons, nil), 1, false) // the step was only roughly linear
+			t.improve(t.examples(samples, nil), 1, false) // the step was only roughly linear
 		default:
-			pool = append(pool, t.examples(lessons, nil)...)
+			pool = append(pool, t.examples(samples, nil)...)
 			t.improve(pool, float64(round+1-warmRounds-shapeRounds), false)
 		}
 	}
-	t.settle()
+	t.placeThresholds()
 	t.fitProspects()
 	return *t.rule()
 }
 
-// settle moves the thresholds to where the costs want them.
-func (t trainer) settle() {
+// placeThresholds moves the thresholds to where the costs want them.
+func (t trainer) placeThresholds() {
 	c, rule := costsOf[t.signal], t.rule()
 	rule.Weights.Traits[scorer.Always] -= c.caution
-	rule.Busy, rule.Room = c.busy, c.room
+	rule.Room = c.room
 }
 
 // firstRule is a plain scaled Manhattan distance.
 func firstRule(signal scorer.Signal) scorer.Rule {
-	r := scorer.Rule{Shape: firstShape, Retry: 0.4}
+	r := scorer.Rule{Shape: firstShape, Retry: 0.4, SameTypist: costsOf[signal].sameTypist}
 	for kind := range signal.Kinds() {
 		for term, weight := range [scorer.DistanceTerms]float64{5, 2.5} {
 			r.Weights.Terms[kind][term] = weight / float64(signal.Kinds())
@@ -100,9 +101,9 @@ func (t trainer) rng(round, stage int) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, uint64(round<<16+stage))) //nolint:gosec // neither is negative
 }
 
-func (t trainer) lessons(round int) []lesson {
-	return slices.Concat(eval.InParallel(len(t.stages), nil, func(i int) []lesson {
-		return t.stages[i].lessons(t.tuning, t.signal, t.rng(round, i))
+func (t trainer) samples(round int) []sample {
+	return slices.Concat(eval.InParallel(len(t.stages), nil, func(i int) []sample {
+		return t.stages[i].samples(t.tuning, t.signal, t.rng(round, i))
 	})...)
 }
 
@@ -163,7 +164,7 @@ const nudge = 0.02
 func (t trainer) improve(examples []example, worth float64, reshape bool) {
 	rule, first := t.rule(), firstRule(t.signal)
 	weights := t.weightsOf(&rule.Weights)
-	p := problem{examples: examples, hopeless: 0.02}
+	p := problem{examples: examples, hopeless: 0.04}
 	var x []float64
 	terms := len(weights) - len(rule.Weights.Traits)
 	for i, start := range t.weightsOf(&first.Weights) {
@@ -171,7 +172,7 @@ func (t trainer) improve(examples []example, worth float64, reshape bool) {
 		x, p.priors = append(x, *weights[i]), append(p.priors, prior{*start, worth * weightPrior, isDistance})
 	}
 	for _, trait := range []int{scorer.Always, scorer.KeyCount} { // the threshold's own level is free
-		p.priors[terms+trait].strength /= 100
+		p.priors[terms+trait].strength /= 1000
 	}
 
 	var shape []*float64
@@ -185,9 +186,12 @@ func (t trainer) improve(examples []example, worth float64, reshape bool) {
 			firm = 4 // or the steps would shrink, only to let the weights shrink too
 		}
 		x = append(x, 0)
-		p.priors = append(p.priors, prior{value: home * shapePrior / (shapePrior + shapeStride), strength: firm * worth * (shapePrior + shapeStride)})
+		p.priors = append(p.priors, prior{
+			value:    home * shapePrior / (shapePrior + shapeStride),
+			strength: firm * worth * (shapePrior + shapeStride),
+		})
 	}
-	x, p.priors = append(x, float64(rule.Retry)), append(p.priors, prior{strength: weightPrior, positive: true})
+	x, p.priors = append(x, float64(rule.Retry)), append(p.priors, prior{strength: weightPrior / 10, positive: true})
 
 	x = p.solve(x, 4)
 	for i, w := range weights {
@@ -209,21 +213,23 @@ func (t trainer) nudged() (tunings []*scorer.Tuning) {
 	return tunings
 }
 
-// examples measures the lessons' tries, and how each nudged tuning moves their margins.
-func (t trainer) examples(lessons []lesson, nudged []*scorer.Tuning) []example {
+// examples measures the samples' tries, and how each nudged tuning moves their margins.
+func (t trainer) examples(samples []sample, nudged []*scorer.Tuning) []example {
 	var weights []float64
 	for _, w := range t.weightsOf(&t.rule().Weights) {
 		weights = append(weights, *w)
 	}
-	return slices.Concat(eval.InParallel(len(lessons), nil, func(i int) []example { return t.measure(lessons[i], weights, nudged) })...)
+	return slices.Concat(eval.InParallel(len(samples), nil, func(i int) []example {
+		return t.measure(samples[i], weights, nudged)
+	})...)
 }
 
-func (t trainer) measure(l lesson, weights []float64, nudged []*scorer.Tuning) (examples []example) {
-	models := []scorer.Model{l.model.Tuned(t.tuning)}
+func (t trainer) measure(s sample, weights []float64, nudged []*scorer.Tuning) (examples []example) {
+	models := []scorer.Model{s.model.Tuned(t.tuning)}
 	for _, tuning := range nudged {
-		models = append(models, l.model.Tuned(tuning))
+		models = append(models, s.model.Tuned(tuning))
 	}
-	for _, login := range l.logins {
+	for _, login := range s.logins {
 		e := example{owner: login.owner, weight: login.weight}
 		for _, try := range login.tries {
 			row := t.row(models[0].Evidence(try))

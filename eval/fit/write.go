@@ -52,7 +52,7 @@ func literal(v reflect.Value, typed bool) string {
 		}
 		return b.String() + "\n}"
 	}
-	const perLine = 14
+	const perLine = 12
 	long := v.Len() > perLine || v.Index(0).Kind() == reflect.Array
 	for i := range v.Len() {
 		if long && (i%perLine == 0 || v.Index(i).Kind() == reflect.Array) {

@@ -10,10 +10,11 @@ import (
 	"keyprint/eval"
 )
 
-// Days draws a bar for the owners' fallbacks, and one for each thief's break-ins.
+// Days draws a bar for the owners' fallbacks, and one for each thief's break-ins at the owner's place, and one
+// for the best thief's from elsewhere.
 func Days(path, title string, r eval.DaysRates) error {
 	f := newFigure(title, "Share of logins (%)", "")
-	f.height = 8 * vg.Centimeter
+	f.height = 9 * vg.Centimeter
 	var names []string
 	var figures plotter.XYLabels
 	add := func(name, kind string, colour int, rate float64) error {
@@ -31,9 +32,14 @@ func Days(path, title string, r eval.DaysRates) error {
 		names = append(names, name)
 		return nil
 	}
-	for _, thief := range slices.Backward(eval.Thieves) { // the axis runs upward
+	// The axis runs upward, so the lowest bar comes first.
+	const breakin = "a thief with the password gets in"
+	if err := add("any, from elsewhere", breakin, 1, r.Unfamiliar); err != nil {
+		return err
+	}
+	for _, thief := range slices.Backward(eval.Thieves) {
 		if rate, ran := r.Breakin(thief); ran {
-			if err := add(string(thief), "a thief with the password gets in", 1, rate); err != nil {
+			if err := add(string(thief), breakin, 1, rate); err != nil {
 				return err
 			}
 		}

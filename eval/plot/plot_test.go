@@ -21,7 +21,8 @@ func TestPlots(t *testing.T) {
 		"no rhythm":   {Genuine: []float64{math.MaxFloat64}, Impostor: []float64{math.MaxFloat64}},
 	} {
 		series := []Series{{"svm", []eval.BenchmarkSubject{{Sample: scores}}}}
-		for kind, draw := range map[string]func(string, string, []Series) error{"ROC": ROC, "DET": DET, "Scores": Scores} {
+		plots := map[string]func(string, string, []Series) error{"ROC": ROC, "DET": DET, "Scores": Scores}
+		for kind, draw := range plots {
 			t.Run(name+" "+kind, func(t *testing.T) {
 				render := func(file string) []byte {
 					path := filepath.Join(t.TempDir(), file)
@@ -40,7 +41,8 @@ func TestPlots(t *testing.T) {
 				var svg struct {
 					Texts []string `xml:"g>text"`
 				}
-				if err := xml.Unmarshal(render("plot.svg"), &svg); err != nil || !slices.Contains(svg.Texts, kind+": "+title) {
+				err := xml.Unmarshal(render("plot.svg"), &svg)
+				if err != nil || !slices.Contains(svg.Texts, kind+": "+title) {
 					t.Errorf("the SVG's texts are %q: %v", svg.Texts, err)
 				}
 			})

@@ -67,23 +67,6 @@ func Stretched(d time.Duration, log float64) time.Duration {
 	return min(max(time.Duration(float64(d)*math.Exp(log)), shortest), longest)
 }
 
-// Scripted returns what a thief can try who has only the password and keyprint's
-// source: 36 variations of the rhythm that the scorer expects of everyone.
-func Scripted(password string, keys int) []scorer.Typing {
-	const ms = time.Millisecond
-	common := scorer.CommonRhythm(password, keys)
-	middle := middleKey(common)
-	var tries []scorer.Typing
-	for _, flatten := range []float64{0, 0.4} {
-		for _, interval := range []time.Duration{125 * ms, 148 * ms, 175 * ms, 207 * ms, 245 * ms, 290 * ms} {
-			for _, hold := range []time.Duration{65 * ms, 80 * ms, 95 * ms} {
-				tries = append(tries, Change{logRatio(interval, middle.Interval), logRatio(hold, middle.Hold), flatten}.Of(common))
-			}
-		}
-	}
-	return tries
-}
-
 // Informed returns 18 variations of the median rhythm of other people.
 func Informed(rhythm scorer.Typing) []scorer.Typing {
 	var tries []scorer.Typing

@@ -12,7 +12,9 @@ import (
 
 // The end-to-end tests lean on this, so a new fit must keep it true.
 func TestUsualAlwaysPassesAndImpostorNever(t *testing.T) {
-	passwords := []string{"hunter2", "correct horse", ".tie5Roanl", "pässwörd-ñ", "correct horse battery staple", "Tr0ub4dor&3"}
+	passwords := []string{
+		"hunter2", "correct horse", ".tie5Roanl", "pässwörd-ñ", "correct horse battery staple", "Tr0ub4dor&3",
+	}
 	for seed := range uint64(120) {
 		password, rng := passwords[seed%6], rand.New(rand.NewPCG(seed, 0))
 		p := typist.New(seed, password)

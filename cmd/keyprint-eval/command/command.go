@@ -33,7 +33,7 @@ type Flags struct {
 // These list the choices of --protocol, --thieves and --detector, for help and for errors.
 const (
 	Protocols = "benchmark, days, logins, forgers or growth"
-	Thieves   = "cold, practised, script, informed, searcher"
+	Thieves   = "cold, practised, script, informed, searcher, listener"
 	Detectors = "weighted, knn-regression, knn-regression-basic, ga-svm, ga-svm-best-subset, ga-svm-all-features, " +
 		"scaled-manhattan, nn-mahalanobis, outlier-count, svm, mahalanobis, filtered-manhattan, euclidean"
 )
