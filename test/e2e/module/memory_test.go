@@ -247,7 +247,8 @@ func TestTenThousandLoginsInOneHost(t *testing.T) {
 		steps = as(member)
 		owner := account.Owner{UID: s.User(member).UID, Name: member}
 		if err := s.Do(func() error {
-			_, err := account.Attempt(&store.Keeper{Store: store.System, Who: owner}, account.Try{Who: owner, InGroup: true}, account.Policy{})
+			keeper := store.Keeper{Home: store.System, Who: owner}
+			_, err := keeper.Apply(account.Start{Terms: account.Terms{Phase: account.Learning}, ByGroup: true})
 			return err
 		}); err != nil {
 			t.Fatal(err)
