@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"keyprint/account"
 	"keyprint/account/store"
 )
 
@@ -22,6 +23,7 @@ type Health struct {
 func (ad Admin) Check() Health {
 	const mostWarnings = 10
 	var h Health
+	var expired int
 	var troubled []*Status
 	var unlisted atomic.Int64
 	verify := func(visit func(store.Listing)) error {
@@ -35,6 +37,9 @@ func (ad Admin) Check() Health {
 	s, err := ad.newSurvey()
 	if err == nil {
 		err = s.each(verify, func(st *Status) {
+			if st.State == account.Invited && st.Until.IsZero() && st.PasswordAlone {
+				expired++
+			}
 			if h.Profiles++; st.Broken || st.Ownerless {
 				troubled = append(troubled, st)
 			}
@@ -55,6 +60,10 @@ func (ad Admin) Check() Health {
 	if more := len(h.Warnings) - mostWarnings; more > 0 {
 		rest := fmt.Sprintf(`%d more profiles have lost their users: see "keyprint status"`, more)
 		h.Warnings = append(h.Warnings[:mostWarnings], rest)
+	}
+	if expired > 0 {
+		h.Warnings = append(h.Warnings, fmt.Sprintf("users who have let an invitation expire, and get in on a "+
+			`password alone: %d; see "keyprint status", and invite them again or with --required`, expired))
 	}
 	return h
 }

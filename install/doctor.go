@@ -53,7 +53,12 @@ func (r *Report) failed(subject string, err error) bool {
 }
 
 // Doctor checks the whole installation. It changes nothing.
-func Doctor() Report {
+func Doctor() Report { return doctor((*Report).checkStore, (*Report).checkFleet) }
+
+// DoctorWithoutAccounts leaves out the store and the fleet, for a caller that reads those itself.
+func DoctorWithoutAccounts() Report { return doctor() }
+
+func doctor(accountChecks ...func(*Report)) Report {
 	var r Report
 	d := machine()
 	if p, err := checkModule(); !r.failed("module", err) {
@@ -64,8 +69,9 @@ func Doctor() Report {
 	if c, err := config.Load(config.Path); err == nil {
 		r.checkConfigServices(d, c)
 	}
-	r.checkStore()
-	r.checkFleet()
+	for _, check := range accountChecks {
+		check(&r)
+	}
 	r.checkOwnService(d)
 	r.checkSELinux()
 	r.checkTrial()

@@ -8,19 +8,26 @@ import (
 	"keyprint/account/store"
 	"keyprint/admin"
 	"keyprint/config"
+	pamhost "keyprint/pam/host"
 )
 
 func (r *Report) checkConfig() {
-	switch c, err := config.Current(); {
+	c, err := config.Current()
+	switch {
 	case err != nil:
 		r.add(Fault, "config", err.Error(), "mend it; until then the last good config holds")
 	case c.Mode == config.Audit:
-		r.add(Warning, "config", "the machine is in audit mode, so no one is refused", `set mode = "enforce" in `+config.Path)
+		r.add(Warning, "config", "the machine is in audit mode, so no one is refused",
+			`set mode = "enforce" in `+config.Path)
 	case len(c.AuditServices) > 0:
-		r.add(Warning, "config", fmt.Sprintf("the services %q only audit, so the password alone gets in there", c.AuditServices),
-			"take them out of audit_services in "+config.Path)
+		const audited = "the services %q only audit, so the password alone gets in there"
+		r.add(Warning, "config", fmt.Sprintf(audited, c.AuditServices), "take them out of audit_services in "+config.Path)
 	default:
 		r.add(OK, "config", "valid, and enforcing", "")
+	}
+	if c.NewPlaces == config.AskFallback && !pamhost.HasLogind() {
+		r.add(Warning, "places", "there is no logind, so su, sudo and doas cannot tell one remote session from another: "+
+			`they all come from the place "unknown"`, "install libpam-systemd, or elogind")
 	}
 }
 

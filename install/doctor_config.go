@@ -43,8 +43,8 @@ func (r *Report) checkConfigServices(d *draft.Draft, c config.Config) {
 	others, _ := companionsOf(d, "sudo")
 	for _, name := range others {
 		if !slices.Contains(config.Companions["sudo"], name) && !slices.Contains(named, name) {
-			r.add(Fault, "config", "sudoers sends some logins through the service "+name+", where releases are not required",
-				"add "+name+" to require_releases")
+			detail := "sudoers sends some logins through the service " + name + ", where releases are not required"
+			r.add(Fault, "config", detail, "add "+name+" to require_releases")
 		}
 	}
 }

@@ -229,7 +229,7 @@ func (d Disk) create(p Profile, replace bool) error {
 		err = errors.Join(f.save(p), f.dir.Sync())
 	}
 	if err == nil && replace {
-		err = d.saveHistory(f.uid, p.Account.Owner().Name)
+		err = d.saveHistory(f.uid)
 	}
 	if err == nil {
 		err = d.place(draft, f.uid, replace)
@@ -279,7 +279,7 @@ func (d Disk) discard(uid uint32, names []string) error {
 	if err := unix.Access(d.Dir, unix.W_OK); err != nil {
 		return &fs.PathError{Op: "write to", Path: d.Dir, Err: err}
 	}
-	if err := d.saveHistory(uid, names[0]); err != nil {
+	if err := d.saveHistory(uid); err != nil {
 		return err
 	}
 	// A name without a folder would lock its user out, so the names go first.

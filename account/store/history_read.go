@@ -154,7 +154,7 @@ func (r *reader) eachLine(text []byte, visit func(line []byte)) {
 			}
 			start, end := bytes.LastIndexByte(rest[:at], '\n')+1, at+bytes.IndexByte(rest[at:], '\n')
 			line := rest[start:end]
-			if bytes.HasPrefix(line[bytes.IndexByte(line, '\t'):], needle) {
+			if bytes.HasPrefix(line[max(0, bytes.IndexByte(line, '\t')):], needle) {
 				visit(line)
 			}
 			rest = rest[end+1:]

@@ -76,6 +76,7 @@ func (d Disk) Tidy() error {
 	}
 	err = errors.Join(err, d.convertGroups())
 	for _, uid := range uids {
+		_ = d.saveHistory(uid) // it stays in the folder until the store can be written
 		f, unreadable := d.open(uid, true)
 		if unreadable != nil {
 			continue // status and doctor report it
@@ -83,7 +84,6 @@ func (d Disk) Tidy() error {
 		err = errors.Join(err, f.convert())
 		f.publish(f.Account)
 		f.close()
-		_ = d.saveHistory(uid, "") // it stays in the folder until the store can be written
 	}
 	d.warn(d.convertHistories())
 	d.Replay()

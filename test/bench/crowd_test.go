@@ -1,7 +1,11 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,52 +18,87 @@ import (
 	"keyprint/test/rig"
 )
 
-// crowd gives a store so many enforced users, each with one model and a
-// working week of logins, and returns their lines for /etc/passwd.
-func crowd(disk store.Disk, model store.Export, users uint32) (string, error) {
-	var week []account.Event
-	for i := range 25 {
-		week = append(week, account.Event{When: time.Now().Add(time.Duration(-5*i) * time.Hour), Service: "sudo", Kind: account.FirstTry})
-	}
+const firstUID = 20000
+
+func crowdName(i int) string { return fmt.Sprint("user", firstUID+i) }
+
+// crowd gives a store so many enforced users, each with one model and three
+// places, and returns their lines for /etc/passwd.
+func crowd(disk store.Disk, model store.Export, users int) (string, error) {
 	var passwd strings.Builder
-	for uid := uint32(20000); uid < 20000+users; uid++ {
-		who := account.Owner{UID: uid, Name: fmt.Sprint("user", uid), Home: "/"}
-		fmt.Fprintf(&passwd, "%s:x:%d:100::/:/bin/sh\n", who.Name, uid)
-		err := disk.Update(who, func(p store.Profile) (store.Profile, error) {
-			held := recovery.NewSheet(recovery.Count).ForRoot()
-			return p.Import(model, account.Import{Who: who, State: account.Enforced, Force: true, Held: held, When: time.Now()})
-		})
-		if err == nil {
-			err = disk.Append(who, week)
-		}
-		if err != nil {
+	for i := range users {
+		who := account.Owner{UID: uint32(firstUID + i), Name: crowdName(i), Home: "/"}
+		fmt.Fprintf(&passwd, "%s:x:%d:100::/:/bin/sh\n", who.Name, who.UID)
+		held := recovery.NewSheet(recovery.Count).ForRoot()
+		action, brought := model.Import(account.Import{Phase: account.Enforced, Force: true, Held: held})
+		if _, err := (&store.Keeper{Home: disk, Who: who, Brought: brought}).Apply(action); err != nil {
 			return "", err
 		}
 	}
 	return passwd.String(), nil
 }
 
-// The store takes 9 GB, and is in memory, as a busy machine's cache would have it.
+// history spreads so many records over these users and the latest days.
+func history(disk store.Disk, users, records, days int) error {
+	random, span := rand.New(rand.NewPCG(1, 2)), time.Duration(days)*24*time.Hour
+	start := time.Now().Add(-span)
+	for i := 0; i < records; i++ {
+		address := netip.AddrFrom4([4]byte{10, byte(random.Uint32()), byte(random.Uint32()), 7})
+		r := account.Record{
+			ID: string(store.NewID()) + "-0", Login: store.NewID(), User: crowdName(random.IntN(users)),
+			When: start.Add(span / time.Duration(records) * time.Duration(i)), Kind: account.FirstTry,
+			Service: []string{"sshd", "sudo"}[i%2], Place: account.NetworkPlace(address), Address: address.String(),
+		}
+		login := []account.Record{r}
+		if random.IntN(5) == 0 { // a login with a retype
+			refused, explained := r, r
+			refused.Kind, explained.Kind, r.Kind = account.Refused, account.Explained, account.Retried
+			refused.Reason, explained.Reason = account.ByRhythm, account.ByRhythm
+			login, i = []account.Record{refused, explained, r}, i+2
+		}
+		if err := disk.Append(login); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// The store takes 10 GB, and is in memory, as a busy machine's cache would have it.
+// The history is of 90 days. KEYPRINT_CROWD sets another number of users, with 100
+// records for each.
 func BenchmarkHundredThousandUsers(b *testing.B) {
+	users, err := strconv.Atoi(os.Getenv("KEYPRINT_CROWD"))
+	if err != nil {
+		users = 100_000
+	}
 	s := rig.New(b, rig.Options{})
 	s.CopyIn("/usr/bin/time", "/usr/bin/time")
-	s.Sh(`mount -t tmpfs -o mode=700,size=11g,nr_inodes=1m store /var/lib/keyprint`)
-	addCrowd(b, s, 100_000)
-	for _, command := range []string{"status", "status --json", "doctor", "report", "report --json"} {
+	s.Sh(`mount -t tmpfs -o mode=700,size=12g,nr_inodes=1m store /var/lib/keyprint`)
+	addCrowd(b, s, users)
+	must(b, s.Do(func() error { return history(store.System, users, 100*users, 90) }))
+	for _, c := range []struct{ name, command string }{
+		{"status", "status"}, {"status-json", "status --json"}, {"doctor", "doctor"}, {"metrics", "metrics"},
+		{"report", "report"}, {"report-json", "report --json"},
+		{"log-week", "log " + crowdName(users/2)}, {"log-all-days", "log --since 91d " + crowdName(users/2)},
+	} {
 		var peak float64
-		name := strings.ReplaceAll(command, " --", "-")
+		var cpu samples
 		report(b, medianMs(3, func() {
-			kib, err := strconv.ParseFloat(strings.TrimSpace(s.Sh(`ulimit -v 2000000; /usr/bin/time -f %M keyprint `+command+` 2>&1 >/dev/null`)), 64)
-			must(b, err)
-			peak = max(peak, kib/1000)
-		}), name+"-ms")
-		report(b, peak, name+"-MB")
+			var kib, user, system float64
+			used := s.Sh(`ulimit -v 2000000; /usr/bin/time -f '%M %U %S' keyprint ` + c.command + ` 2>&1 >/dev/null`)
+			if _, err := fmt.Sscan(used, &kib, &user, &system); err != nil {
+				must(b, errors.New(used))
+			}
+			peak, cpu = max(peak, kib/1000), append(cpu, time.Duration((user+system)*float64(time.Second)))
+		}), c.name+"-ms")
+		report(b, cpu.medianMs(), c.name+"-cpu-ms")
+		report(b, peak, c.name+"-MB")
 	}
 }
 
-func addCrowd(b *testing.B, s *rig.System, users uint32) {
+func addCrowd(b *testing.B, s *rig.System, users int) {
 	s.AddUser("pattern", password)
-	s.Seed("pattern", password, typist.New(2, password).Take(fullProfile))
+	s.Seed("pattern", password, typist.New(2, password).Take(fullProfile), account.DevicePlace(strings.Repeat("a", 26)))
 	model, err := store.ReadExport(strings.NewReader(s.Sh("keyprint export pattern")))
 	must(b, err)
 	var passwd string
