@@ -66,15 +66,15 @@ func TestTheLogHasOneLineForEachLoginAndChange(t *testing.T) {
 	codes := o.enrol("alice")
 	later := func() { o.ahead += time.Hour }
 	later()
+	o.as("alice", account.Retype{Login: o.try("alice", impostor).Login, Typed: account.Typed{Typing: owner}})
+	later()
 	first := o.try("alice", impostor)
 	o.ahead += time.Second
-	o.did(o.Apply(o.who("alice"), account.Forget{}))
+	o.did(o.Apply(o.who("alice"), account.Clear{}))
 	o.ahead += time.Second
 	o.as("alice", account.Code{Login: o.as("alice", account.Decline{Login: first.Login}).Login, Typed: codes[0]})
 	later()
 	o.withCode("alice", "AAAA-AAAA-AAAA-AAAA")
-	later()
-	o.as("alice", account.Retype{Login: o.try("alice", impostor).Login, Typed: account.Typed{Typing: owner}})
 	later()
 	self := account.Begin{Origin: account.Origin{Place: account.Local, Purpose: account.ProveSelf}}
 	proved := o.as("alice", account.Code{Login: o.as("alice", self).Login, Typed: codes[1]})
@@ -93,10 +93,10 @@ func TestTheLogHasOneLineForEachLoginAndChange(t *testing.T) {
 		}
 	}
 	want := []Line{
-		{Verdict: account.Recovered, Reason: account.ByRhythm, Refusals: 1},
-		{Action: "forget", By: "ada"},
-		{Verdict: account.Refuse, Reason: account.NoTimings, Refusals: 1, Code: account.WrongCode},
 		{Verdict: account.Pass, Reason: account.ByRhythm, Refusals: 1},
+		{Verdict: account.Recovered, Reason: account.ByRhythm, Refusals: 1},
+		{Action: "clear", By: "ada"},
+		{Verdict: account.Refuse, Reason: account.NoTimings, Refusals: 1, Code: account.WrongCode},
 		{Action: "me-grace", Detail: "1h0m0s", By: "alice"},
 		{Action: "enroll-group", Detail: "staff invited within 1h required", By: "ada"},
 	}

@@ -189,7 +189,12 @@ func (d Disk) Write(who account.Owner, was Profile, next *Profile) error {
 		return err
 	case !next.Account.Exists():
 		return d.discard(f.uid, append(f.Account.Names(), who.Name))
-	case f.uid == next.Account.Owner().UID || f.Account.ID() == next.Account.ID():
+	case f.Account.ID() == next.Account.ID():
+		return f.save(*next)
+	case f.uid == next.Account.Owner().UID:
+		if err := d.saveHistory(f.uid); err != nil { // it is the earlier user's
+			return err
+		}
 		return f.save(*next)
 	}
 	return d.create(*next, true) // a folder that was found by name alone stays its own user's

@@ -38,8 +38,8 @@ has the password, so have a stolen one changed first.`,
 	addChange(&cobra.Command{
 		Use:   "clear USER",
 		Short: "Mark a user's alarms as looked into",
-		Long: `Stop saying that someone else seems to know the user's password, until there is a
-new sign of that. The budget, any lock and the log stay as they are.`,
+		Long: `Stop saying that someone else seems to know the user's password, until there is
+a new sign of that. The budget, any lock and the log stay as they are.`,
 	}, always(account.Clear{}), func(user string, r admin.Result) string {
 		if !r.Changed {
 			return user + " has no alarm to clear; nothing changed."

@@ -27,6 +27,9 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 		"bogus", "help bogus", "completion", "completion bogus", "status --bogus", "unlock", "unlock a b", "import",
 		"remove", "remove --group --orphans a", "enroll", "enroll --passive --audit a", "enroll --passive --samples 9 a",
 		"enable", "enable sudo --waive", "disable", "disable --all sudo", "confirm now", "eval",
+		"revoke a", "revoke --codes", "rename a", "forget", "forget a b c", "clear", "metrics a", "log --since -1d",
+		"report --since 0", "me a", "me --forget a b", "me --grace soon", "me --grace 1h --codes",
+		"enroll --required a", "enroll --passive --required a", "enroll --invite --within 0 a",
 		"fleet", "fleet bogus", "fleet add", "fleet join", "fleet init a b", "fleet sync --every 0s",
 	} {
 		cmd := exec.Command("keyprint", strings.Fields(line)...)

@@ -24,13 +24,13 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "me",
 		Short: "Show or change your own state, places, codes, app or rhythm",
-		Long: `Show how your logins are checked, your familiar places, the recent tries that did
-not get in, and what is left of your fallback. New codes, a new app or a new
+		Long: `Show how your logins are checked, your familiar places, the recent tries that
+did not get in, and what is left of your fallback. New codes, a new app or a new
 rhythm need your password and your present fallback.
 
 A grace lets a tool such as Ansible give your password to your own sudo, su and
-doas, from the place where you ask for it. It needs your rhythm or your fallback,
-and so does forgetting a place.`,
+doas, from the place where you ask for it. It needs your rhythm or your
+fallback, and so does forgetting a place.`,
 		Example: `  keyprint me
   keyprint me --authenticator
   keyprint me --grace 30m

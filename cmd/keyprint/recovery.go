@@ -47,7 +47,7 @@ func init() {
 		Long: `Print one code, to be read out to a user whom you have identified. With their
 password it lets them in once, and that login has them teach a new password and
 set up a new fallback. Their earlier codes and authenticator stop working.
-A user who is required to enrol, and has let the time pass, enrols with the code.`,
+A user who is required to enrol, and has let the time pass, enrols with it.`,
 		Example: "  keyprint rescue alice --within 30m",
 	}, func(ad admin.Admin, who account.Owner) error {
 		sheet, until := recovery.NewSheet(1), time.Now().Add(within.length()).Truncate(time.Second)

@@ -30,7 +30,7 @@ func init() {
 		Short: "Count logins over a period, and say who is ready to be enforced",
 		Long: `Count the logins of enrolled users. For audited ones, say who would have needed
 a code, how often and why, and who is not ready to be enforced. Those who fare
-worst come first, and the others are added up unless you name them or give --all.`,
+worst come first. The others are added up, unless you name them or give --all.`,
 		Example: "  keyprint report --since 30d",
 		PreRunE: needRoot,
 		RunE:    func(_ *cobra.Command, names []string) error { return r.run(names) },

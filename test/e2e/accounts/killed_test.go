@@ -24,7 +24,7 @@ func killedAt(call string, n int, command string) rig.Cmd {
 // fileCount leaves out what the test's own logins add.
 func (o office) fileCount() string {
 	o.t.Helper()
-	return o.Sh(`find /var/lib/keyprint /etc/keyprint/enforced -mindepth 1 ! -name history | wc -l`)
+	return o.Sh(`find /var/lib/keyprint /etc/keyprint/enforced -mindepth 1 ! -path '*/history*' | wc -l`)
 }
 
 // wantWhole checks that what status says of alice is what a login does, and that
