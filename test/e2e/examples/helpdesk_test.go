@@ -11,11 +11,15 @@ import (
 	"keyprint/test/rig"
 )
 
+func withCode(code string) rig.Cmd {
+	return rig.Pamtester("test", "alice").WithStdin(password + "\n" + code + "\n")
+}
+
 func TestHelpDesk(t *testing.T) {
 	t.Parallel()
 	for _, sudo := range []string{"sudo", "sudo-rs"} {
 		t.Run(sudo, func(t *testing.T) {
-			s, _ := newSite(t)
+			s, codes := newSite(t)
 			s.Sh(`groupadd helpdesk; useradd -o -u 0 toor; cd "$1"
 				eval "$(sed -n 's/^# *\(install .*\)/\1/p' helpdesk.sudoers)"`, examples)
 			s.AddUser("hal", password, "helpdesk")
@@ -31,7 +35,8 @@ func TestHelpDesk(t *testing.T) {
 				"", "remove alice", "audit alice", "export alice", "recovery alice", "enroll alice", "disable --all",
 				"rescue root", "lock root", "invite root", "invite toor", "invite 0", "invite daemon", "invite hal",
 				"invite nemo", "rescue alice --within 999d", "rescue --json", "invite --group=helpdesk",
-				"unlock alice bob", "rescue",
+				"unlock alice bob", "rescue", "revoke alice", "revoke alice --all", "revoke --codes alice",
+				"revoke hal --codes", "revoke root --authenticator", "clear hal", "log --follow",
 			} {
 				r := as("hal", append([]string{"keyprint-helpdesk"}, strings.Fields(args)...)...)
 				if r.Code == 0 || !strings.Contains(r.Stderr, "keyprint-helpdesk") {
@@ -78,8 +83,16 @@ func TestHelpDesk(t *testing.T) {
 			if s.Run(rig.Pamtester("test", "alice").WithStdin(password+"\n")).Code == 0 {
 				t.Error("after an invitation, alice's password alone gets in")
 			}
+			if do("revoke", "alice", "--codes"); s.Run(withCode(codes[0])).Code == 0 {
+				t.Error("a code of the revoked sheet works")
+			}
 			code := rig.Codes(do("rescue", "alice"))[0]
-			s.Must(rig.Pamtester("test", "alice").WithStdin(password + "\n" + code + "\n"))
+			s.Must(withCode(code))
+			do("forget", "alice")
+			do("clear", "alice")
+			if shown := do("log", "alice"); !regexp.MustCompile(`action=revoke.* by=hal`).MatchString(shown) {
+				t.Errorf("alice's log does not say who revoked her codes:\n%s", shown)
+			}
 			if !regexp.MustCompile(`keyprint.*rescue.*hal`).MatchString(s.Log()) {
 				t.Error("keyprint's log does not say who rescued alice")
 			}
