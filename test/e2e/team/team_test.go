@@ -1,16 +1,14 @@
 // Package team follows people through their days with keyprint, on real sudo,
-// login, passwd and sshd.
+// login, passwd and sshd. Its slow test lives through a whole team's first month.
 package team
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"keyprint/admin"
 	"keyprint/capture/screen"
 	"keyprint/scorer"
 	"keyprint/scorer/typist"
@@ -42,7 +40,8 @@ func newTeam(t *testing.T) team {
 func sudo() rig.Cmd { return rig.Command("sudo", "-k", "echo", "got in").As("alice") }
 
 func ssh(client string) rig.Cmd {
-	return rig.Command(client, "-o", "NumberOfPasswordPrompts=1", "-o", "PasswordAuthentication=no", "alice@127.0.0.1", "echo", "got", "in").WithEnv("LANG=C.UTF-8")
+	return rig.Command(client, "-o", "NumberOfPasswordPrompts=1", "-o", "PasswordAuthentication=no",
+		"alice@127.0.0.1", "echo", "got", "in")
 }
 
 func me(flags ...string) rig.Cmd {
@@ -91,7 +90,8 @@ func (m team) scan(term *rig.Terminal) *phone {
 // code works twice: for the present step, and for the next.
 func (p *phone) code() string {
 	p.shown++
-	return strings.TrimSpace(p.Sh(`oathtool --totp -b -N "$1" "$2"`, fmt.Sprintf("now + %d seconds", 30*(p.shown-1)), p.secret))
+	when := fmt.Sprintf("now + %d seconds", 30*(p.shown-1))
+	return strings.TrimSpace(p.Sh(`oathtool --totp -b -N "$1" "$2"`, when, p.secret))
 }
 
 // ends waits for a command, and checks what its terminal showed.
@@ -103,13 +103,17 @@ func (m team) ends(term *rig.Terminal, status int, texts ...string) {
 	m.reads(term.Text(), texts...)
 }
 
+// fromClient matches the lines that an SSH client has written or added to.
+var fromClient = regexp.MustCompile(`^\(\S+@\S+\) |^keyprint-ssh: `)
+
+// reads checks that a text fits the screen, and holds these others.
 func (m team) reads(shown string, texts ...string) {
 	m.t.Helper()
 	if testing.Verbose() {
 		m.t.Log("\n" + shown)
 	}
 	for line := range strings.Lines(shown) {
-		if utf8.RuneCountInString(strings.TrimRight(line, "\r\n")) > screen.Width && !strings.Contains(line, "@127.0.0.1)") {
+		if utf8.RuneCountInString(strings.TrimRight(line, "\r\n")) > screen.Width && !fromClient.MatchString(line) {
 			m.t.Errorf("too wide: %s", line)
 		}
 	}
@@ -118,12 +122,4 @@ func (m team) reads(shown string, texts ...string) {
 			m.t.Errorf("no %q in:\n%s", text, shown)
 		}
 	}
-}
-
-func (m team) report() (r admin.Report) {
-	m.t.Helper()
-	if err := json.Unmarshal([]byte(m.Sh(`keyprint report --since 7d --json`)), &r); err != nil {
-		m.t.Fatal(err)
-	}
-	return r
 }

@@ -26,7 +26,7 @@ func TestAnInvitationLeavesLoginItsTime(t *testing.T) {
 	m.Sh(`sed -i 's/^LOGIN_TIMEOUT.*/LOGIN_TIMEOUT 20/' /etc/login.defs; keyprint enroll --invite alice`)
 	term := m.typed(rig.Command("login", "alice"), m.alice.Next())
 	term.Expect("Password (2 of 20): ")
-	term.Expect("next login") // she has walked away
+	term.Expect("next login") // She has walked away.
 	term.Expect("alice@rig")
 }
 
@@ -55,13 +55,15 @@ func TestHerOwnChangesNeedThePasswordAndTheFallback(t *testing.T) {
 	m.reads(m.Must(me()), "not enrolled")
 	codes := m.enrol()
 	shadow := m.Sh(`getent shadow alice`)
-	for _, wrong := range [][2]string{{"not it", codes[0]}, {password, "123456"}} {
-		term := m.Spawn(me("--codes"))
-		answer(term, "Password: ", wrong[0])
-		answer(term, "code: ", wrong[1])
-		m.ends(term, 1, "the password or the code was wrong")
-	}
 	term := m.Spawn(me("--codes"))
+	answer(term, "Password: ", "not it")
+	m.ends(term, 1, "the password or the code was wrong")
+	term = m.Spawn(me("--codes"))
+	answer(term, "Password: ", password)
+	answer(term, "code: ", "123456")
+	m.ends(term, 1, "the password or the code was wrong")
+
+	term = m.Spawn(me("--codes"))
 	answer(term, "Password: ", password)
 	answer(term, "code: ", codes[0])
 	renewed := term.KeepCodes()
@@ -73,7 +75,8 @@ func TestHerOwnChangesNeedThePasswordAndTheFallback(t *testing.T) {
 		t.Errorf("she is shown too much:\n%s", card)
 	}
 	m.AddUser("bob", password)
-	if r := m.Run(rig.Command("passwd", "alice").WithEnv("KEYPRINT_ME=card").As("bob")); strings.Contains(r.Stdout, "enforced") {
+	r := m.Run(rig.Command("passwd", "alice").WithEnv("KEYPRINT_ME=card").As("bob"))
+	if strings.Contains(r.Stdout, "enforced") {
 		t.Errorf("bob reads her card: %s", r.Stdout)
 	}
 }
@@ -129,7 +132,8 @@ func TestOneServiceCanAuditWhileOthersEnforce(t *testing.T) {
 	if !m.piped(password) || m.Run(rig.Pamtester("sudo", "alice").WithStdin(password+"\n")).Code == 0 {
 		t.Fatal("the wrong service let the password in")
 	}
-	m.reads(m.Sh(`keyprint status; keyprint report`), "1 of 1 logins would have needed the fallback", "1 on login: no timings", "1 login: no timings")
+	m.reads(m.Sh(`keyprint status; keyprint report`),
+		"1 of 1 logins would have needed the fallback", "1 on login: no timings", "1 login: no timings")
 }
 
 func TestTheLinesOfOneLoginShareAnID(t *testing.T) {
