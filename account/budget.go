@@ -61,7 +61,7 @@ func (s *step) takeTry(e tryEntry) {
 }
 
 func (s *step) charge(r refusal) {
-	if !s.hasRefusal(r.ID) {
+	if !slices.Contains(refusalIDs(s.facts.Refusals), r.ID) {
 		s.facts.Refusals = appended(s.facts.Refusals, maxRefusals, r)
 	}
 }
@@ -76,10 +76,6 @@ func (s *step) takeMiss(e missEntry) {
 
 func (s *step) forgive(ids []ID) {
 	s.facts.Refusals = without(s.facts.Refusals, func(r refusal) bool { return slices.Contains(ids, r.ID) })
-}
-
-func (a Account) hasRefusal(id ID) bool {
-	return slices.ContainsFunc(a.facts.Refusals, func(r refusal) bool { return r.ID == id })
 }
 
 // liveRefusals leaves out those that have run their time. They stay in the

@@ -167,7 +167,7 @@ func (r Revoke) apply(s *step) error {
 	if err := s.mayChange(); err != nil {
 		return err
 	}
-	if r.Codes && s.facts.Paper.left() > 0 {
+	if r.Codes && len(s.facts.Paper.Sheets) > 0 { // whoever used the last code may be waiting for a new sheet
 		s.voidPaper()
 		s.recordChange("revoke-codes")
 	}

@@ -1,5 +1,7 @@
 package account
 
+import "slices"
+
 // try answers the right password, typed once.
 func (s *step) try(t Typed) error {
 	if s.published != nil {
@@ -163,8 +165,8 @@ type score struct {
 
 func (sc score) apply(s *step) error {
 	s.login = sc.login
-	if !s.sameEnrolment() || !s.hasRefusal(sc.refusal) {
-		// The charge has been forgiven meanwhile, so the try must be paid for again.
+	if !s.sameEnrolment() || !slices.Contains(refusalIDs(s.liveRefusals(s.now())), sc.refusal) {
+		// The charge has been forgiven or has expired meanwhile, so the try must be paid for again.
 		s.login.typings = nil
 		return s.try(sc.typed)
 	}

@@ -110,16 +110,10 @@ func (index Index) Waiting(key string) (w Waiting, err error) {
 		if err != nil {
 			return Waiting{}, err
 		}
-		var file journalFile
-		if json.Unmarshal(text, &file) != nil {
-			// It is being written, or its writer has acted on nothing but its name.
-			var named bool
-			if file.Entry, named = account.EntryNamed(name); !named {
-				continue
-			}
+		if file, usable := decodeJournalFile(name, text); usable {
+			file.path = path
+			w.files = append(w.files, file)
 		}
-		file.path = path
-		w.files = append(w.files, file)
 	}
 	slices.SortFunc(w.files, func(x, y journalFile) int {
 		return cmp.Or(cmp.Compare(x.Order, y.Order), cmp.Compare(x.Entry.ID, y.Entry.ID))
@@ -128,6 +122,16 @@ func (index Index) Waiting(key string) (w Waiting, err error) {
 		w.paths = append(w.paths, file.path)
 	}
 	return w, nil
+}
+
+// decodeJournalFile goes by the name alone for a file that is not whole. Either it
+// is still being written, or its writer has acted on nothing but its name.
+func decodeJournalFile(name string, text []byte) (file journalFile, usable bool) {
+	if json.Unmarshal(text, &file) == nil {
+		return file, true
+	}
+	entry, named := account.EntryNamed(name)
+	return journalFile{Entry: entry}, named
 }
 
 func readEntry(path string) ([]byte, error) {

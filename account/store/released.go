@@ -93,7 +93,7 @@ func (f *folder) loadOverflow() error {
 // still be read, and is converted by its next write.
 func (f *folder) convert() error {
 	if f.version.format < Format && f.save(f.profile()) != nil {
-		if f.tighten(f.Account.Demand()) == nil {
+		if demand := f.Account.Demand(); demand < account.UnlessAudited || f.tighten(demand) == nil {
 			return nil
 		}
 		// The overflow demands more than the marks say.
