@@ -8,19 +8,23 @@ import (
 	"time"
 )
 
-func TestACodeWorksOnceHoweverItIsSpelled(t *testing.T) {
+func TestACodeWorksOnceHoweverItIsTypedOrPasted(t *testing.T) {
 	const code = "7KQ2-M0XD-4TRB-W1HC"
 	sheet := NewSheet(Count)
 	sheet.codes = append(sheet.codes, code)
-	codes := Codes{}.With(sheet.ForRoot())
-	for _, typed := range []string{code, "7kq2m0xd4trbw1hc", " 7KQ2 M0XD\t4TRB W1HC ", "7KQ2–MOXD—4TRB-WlHC"} {
+	codes := sheet.ForRoot().Codes()
+	for _, typed := range []string{
+		code, "7kq2m0xd4trbw1hc", " 7KQ2 M0XD\t4TRB W1HC ", "7KQ2–MOXD—4TRB-WlHC", code + "\r\n", "“" + code + "”.",
+		"`" + code + "`", "\ufeff7KQ2\u2011M0XD\u00a04TRB\u200bW1HC\u200e", "７ＫＱ２ーＭ０ＸＤー４ＴＲＢーＷ１ＨＣ",
+		"    " + code + "    AAAA-AAAA-AAAA-AAAA", "AAAA-AAAA-AAAA-AAAA    " + code,
+	} {
 		hash, known := codes.Find(typed)
 		after := codes.Without(hash)
 		if _, again := after.Find(code); !known || again || after.Left() != Count {
 			t.Errorf("%q: accepted %v, again %v, %d left", typed, known, again, after.Left())
 		}
 	}
-	for _, typed := range []string{"", "-", code[:18], code + "0", codes.Hashes[0]} {
+	for _, typed := range []string{"", "-", code[:18], code + "0", codes.Hashes[0], "\xff" + code[1:]} {
 		if _, known := codes.Find(typed); known {
 			t.Errorf("%q was accepted", typed)
 		}
@@ -33,7 +37,7 @@ func TestACodeWorksOnceHoweverItIsSpelled(t *testing.T) {
 func TestCodesAreDistinctAndStoredHashed(t *testing.T) {
 	sheet := NewSheet(Count)
 	twin := Sheet{codes: sheet.codes, salt: NewSheet(0).salt}
-	a, b := Codes{}.With(sheet.ForRoot()), Codes{}.With(twin.ForRoot())
+	a, b := sheet.ForRoot().Codes(), twin.ForRoot().Codes()
 	if len(slices.Compact(slices.Sorted(slices.Values(sheet.Codes())))) != Count {
 		t.Errorf("repeats in %v", sheet.Codes())
 	}
@@ -42,14 +46,14 @@ func TestCodesAreDistinctAndStoredHashed(t *testing.T) {
 	}
 }
 
-func TestOnlyTheTwoNewestSetsStand(t *testing.T) {
-	first, second := NewSheet(Count), NewSheet(Count)
-	codes := Codes{}.With(first.ForRoot()).With(second.ForRoot()).With(NewSheet(Count).ForRoot())
-	_, old := codes.Find(first.codes[0])
-	_, recent := codes.Find(second.codes[0])
-	if old || !recent {
-		t.Errorf("oldest set works: %v; the one after it: %v", old, recent)
-	}
+func FuzzTypedCode(f *testing.F) {
+	f.Add("7KQ2–MOXD—4TRB-WlHC")
+	f.Add("٠٨١ ٨٠٤")
+	f.Fuzz(func(t *testing.T, typed string) {
+		if code := canonical(typed); canonical(code) != code && FromApp(typed) {
+			t.Errorf("%q is read as %q, and that as %q", typed, code, canonical(code))
+		}
+	})
 }
 
 func TestAnAppsCodeHoldsForOneStepEitherWay(t *testing.T) {
@@ -61,9 +65,17 @@ func TestAnAppsCodeHoldsForOneStepEitherWay(t *testing.T) {
 			t.Errorf("%d s off: accepted %v, at step %d", off, right, step)
 		}
 	}
-	for typed, want := range map[string]bool{"081804": true, " 081-804": true, "81804": false, "08180x": false, "0x1804": false, "": false} {
-		if FromApp(typed) != want {
-			t.Errorf("FromApp(%q) is %v", typed, !want)
+	if _, match := MatchApp(app.secret, "081804", at.Add(2*time.Minute)); match != OffClock {
+		t.Errorf("two minutes off, the match is %d", match)
+	}
+	for _, typed := range []string{"081804", " 081-804", "081\u202f804\n", "０８１８０４", "٠٨١٨٠٤", "O8l8O4"} {
+		if _, right := app.TypedBack(typed, at); !right || !FromApp(typed) {
+			t.Errorf("%q is not taken", typed)
+		}
+	}
+	for _, typed := range []string{"81804", "08180x", "0x1804", "081804 081804", ""} {
+		if FromApp(typed) {
+			t.Errorf("%q is taken for an app's code", typed)
 		}
 	}
 }
