@@ -30,6 +30,7 @@ type Entry struct {
 	Lock      *lockEntry      `json:"lock,omitempty"`
 	Unlock    *unlockEntry    `json:"unlock,omitempty"`
 	Rescue    *rescueEntry    `json:"rescue,omitempty"`
+	Fork      *Account        `json:"fork,omitempty"`
 }
 
 // Binding reports whether the effects that came with the entry stand only if it
@@ -101,6 +102,8 @@ func (s *step) take(e Entry) {
 		s.takeUnlock(*e.Unlock)
 	case e.Rescue != nil:
 		s.takeRescue(*e.Rescue, e.Local)
+	case e.Fork != nil:
+		s.takeFork(e.Fork.facts, e.ID)
 	}
 	s.facts.Applied = appended(s.facts.Applied, maxApplied, e.ID)
 }

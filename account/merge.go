@@ -1,6 +1,10 @@
 package account
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Merge brings into a fleet's account what a machine knows of it: a profile with
 // which the machine joins, or its cache, which may show that the database has
@@ -16,12 +20,16 @@ type Merge struct {
 	// MayRemove says that the caller can vouch for a removal that only Other knows
 	// of. Without it such an account is locked, and loses its fallback and places.
 	MayRemove bool
+	// Machine is the caller's. The tries that it brings are put in its name, since
+	// no machine may write in another's.
+	Machine string
 }
 
 // removedLock is the same on every machine, so that one unlock lifts it for good.
 const removedLock ID = "removed"
 
 func (m Merge) apply(s *step) error {
+	m.Other = m.Other.triedOn(m.Machine)
 	ours, other := s.facts, m.Other.facts
 	switch {
 	case s.policy.Outage != NoOutage:
@@ -44,6 +52,15 @@ func (m Merge) apply(s *step) error {
 		return m.combine(s)
 	}
 	return nil
+}
+
+// triedOn returns the account with all of its tries in one machine's name.
+func (a Account) triedOn(machine string) Account {
+	a.facts.Refusals = edited(a.facts.Refusals, func(r *refusal) {
+		r.CutOff, r.Machine = r.CutOff && r.Machine == machine, machine
+	})
+	a.facts.Alarms = edited(a.facts.Alarms, func(alarm *Alarm) { alarm.Machine = machine })
+	return a
 }
 
 // outlives reports whether f knows the other account to have been removed.
@@ -93,7 +110,9 @@ func (m Merge) combine(s *step) error {
 	s.mergePlaces(other, same, m.Joining)
 
 	stricter := s.facts.Phase.mayBecome(other.Phase, byMerge) && (!same || other.PhaseSince > s.facts.PhaseSince)
-	better := same && other.Enrolled.After(s.facts.Enrolled) || len(s.facts.Rhythms) == 0 && m.Joining ||
+	// A machine without the models may have been the first to repair a lost account.
+	lost := same && s.facts.Phase.Enrolled() && other.Enrolled.Equal(s.facts.Enrolled)
+	better := same && other.Enrolled.After(s.facts.Enrolled) || len(s.facts.Rhythms) == 0 && (m.Joining || lost) ||
 		m.Joining && !s.facts.Phase.Enrolled() && m.Other.Rhythm().Typings > s.Rhythm().Typings
 	if m.HasModels && len(other.Rhythms) > 0 && (stricter || better) {
 		s.facts.Rhythms, s.facts.Enrolled, s.facts.lastImport = other.Rhythms, other.Enrolled, other.lastImport
@@ -202,4 +221,19 @@ func (a Account) HeldBy(owner Owner) Account {
 		a.facts.Owner, a.facts.Renamed = owner, Owner{}
 	}
 	return a
+}
+
+// RemovedAt returns what is left under a name whose accounts until then are all gone.
+func RemovedAt(when time.Time) Account {
+	at := stamp(0).next(Moment{Wall: when})
+	return Account{facts: facts{ID: ID(fmt.Sprint("removed-", at)), Born: at, Revision: at, Phase: Removed}}
+}
+
+// Moving returns a fleet's account as it is filed under a new name, and what it
+// leaves under the old. Each outlives whatever a machine has cached under its
+// name, including earlier, which is what the new name had.
+func (a Account) Moving(earlier Account) (moved, leftBehind Account) {
+	at := max(a.facts.Revision, earlier.facts.Revision+1)
+	a.facts.Revision, a.facts.Supersedes = at, at
+	return a, RemovedAt(time.UnixMicro(int64(at)))
 }

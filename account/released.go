@@ -94,3 +94,40 @@ func (a Account) WithoutFormat2Code(note string) Account {
 	s.useUp(proof{Paper: note[strings.LastIndex(note, "+")+1:]})
 	return s.Account
 }
+
+// ForkEntry returns the entry for what a machine of a fleet of schema 1 did to its
+// copy of an account during an outage. Base is the copy as it was before. Both
+// have been converted. The entry only takes away, and forgives nothing.
+func ForkEntry(id ID, when Moment, machine string, base, forked Account) Entry {
+	f := &forked.facts
+	f.Refusals = without(f.Refusals, func(r refusal) bool { return base.hasRefusal(r.ID) })
+	f.Alarms = without(f.Alarms, func(alarm Alarm) bool {
+		return slices.ContainsFunc(base.facts.Alarms, func(old Alarm) bool { return old.When.Wall.Equal(alarm.When.Wall) })
+	})
+	if base.Locked() {
+		f.Locks = nil
+	}
+	if f.Exposed.Equal(base.facts.Exposed) {
+		f.Exposed = noTime
+	}
+	return Entry{ID: id, Account: f.ID, When: when, Fork: new(forked.triedOn(machine))}
+}
+
+func (s *step) takeFork(forked facts, id ID) {
+	if s.mergeTries(forked); len(forked.Locks) > 0 {
+		s.takeLock(id)
+	}
+	s.facts.Paper.Sheets = edited(s.facts.Paper.Sheets, func(ours *sheet) {
+		for _, theirs := range forked.Paper.Sheets {
+			if theirs.Salt == ours.Salt {
+				ours.Codes = ours.Common(theirs.Codes)
+			}
+		}
+	})
+	if ours := &s.facts.Rescue.Code; ours.Salt == forked.Rescue.Code.Salt {
+		*ours = ours.Common(forked.Rescue.Code)
+	}
+	if ours := &s.facts.App; ours.Secret == forked.App.Secret {
+		ours.Step = max(ours.Step, forked.App.Step)
+	}
+}

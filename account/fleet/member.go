@@ -5,10 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"keyprint/account/trusted"
 )
+
+// AgentName is the name of the agent's program, of its user and of its unit.
+const AgentName = "keyprint-fleet"
 
 // MemberPath is the file whose presence makes a machine one of a fleet. It holds
 // the machine's credentials, so only root can read it.
@@ -22,7 +26,7 @@ type Member struct {
 	// Proof says that the server proved at the join that it knows the password, and
 	// so must always. On loopback, any user may listen while the real one is down.
 	Proof bool `json:"proof"`
-	// UID and GID are the helper's. The worker has no NSS to look them up in.
+	// UID and GID are the agent's.
 	UID uint32 `json:"helper_uid"`
 	GID uint32 `json:"helper_gid"`
 }
@@ -43,6 +47,15 @@ func Membership() (*Member, error) {
 	return &m, nil
 }
 
+// Save makes the machine a member.
+func (m Member) Save() error {
+	text, err := json.Marshal(m)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(MemberPath), 0o755)); err != nil {
+		return err
+	}
+	return trusted.Replace(MemberPath, append(text, '\n'), 0o600)
+}
+
 // Address is the connection string that the machine uses.
 func (m Member) Address() string {
 	const proof = "require_auth=scram-sha-256"
@@ -56,9 +69,3 @@ func (m Member) Address() string {
 	}
 	return m.URL + "?" + proof
 }
-
-// AgentName is the name of the agent's program, of its user and of its unit.
-const AgentName = "keyprint-fleet"
-
-// ErrUnreachable wraps every failure of the database but a refusal.
-var ErrUnreachable = errors.New("the fleet's database is out of reach")

@@ -152,6 +152,9 @@ func (d Disk) Rostered(wanted func(name string) bool) ([]account.Owner, error) {
 	return owners, err
 }
 
+// Guard has a name's logins refused until root enrols or removes the user.
+func (d Disk) Guard(name string) error { return d.list(name, rosterLine{NoUID, true}) }
+
 // Unlisted reports an enforced user whom the roster lacks.
 func (d Disk) Unlisted(a account.Account) bool {
 	return a.Demand() >= account.UnlessAudited && !exists(d.rosterPath(a.Names()[0], true))

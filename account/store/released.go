@@ -129,3 +129,14 @@ func (d Disk) convertGroups() error {
 	}
 	return err
 }
+
+// FleetSerial returns the serial that a profile of format 2 had in its fleet. It is
+// 0 for any other, and negative for one that was still to be joined.
+func (d Disk) FleetSerial(uid uint32) int64 {
+	f, err := d.open(uid, false)
+	if err != nil {
+		return 0
+	}
+	defer f.close()
+	return f.FleetSerial
+}

@@ -87,3 +87,6 @@ var (
 	// ErrNewer marks what a later release wrote, which must not be overwritten.
 	ErrNewer = errors.New("was written by a newer keyprint: upgrade this one")
 )
+
+// NoUID stands for the uid of a fleet's user whom this machine has not met.
+const NoUID = ^uint32(0)

@@ -72,8 +72,12 @@ func parseID(text string) (uint32, error) {
 
 // All returns every user that NSS will list. A directory server may list none
 // of its own. It is for many look-ups, each of which would scan /etc/passwd.
-func All() ([]User, error) {
-	rows, err := getent(7, "passwd")
+func All() ([]User, error) { return allIn(getent(7, "passwd")) }
+
+// AllInFiles returns the users that /etc/passwd itself has.
+func AllInFiles() ([]User, error) { return allIn(getentWith([]string{"-s", "files"}, 7, "passwd")) }
+
+func allIn(rows [][]string, err error) ([]User, error) {
 	all := make([]User, 0, len(rows))
 	for _, fields := range rows {
 		if u, err := parseUser(fields); err == nil {

@@ -13,6 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"keyprint/account/fleet/postgres"
+	"keyprint/account/store"
+	"keyprint/admin"
+	"keyprint/admin/fleet"
 	"keyprint/admin/journal"
 )
 
@@ -31,8 +34,25 @@ from standard input, which keeps its password out of ps and sudo's log.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return usageError("name what to do, such as init, add or join") },
 	}
-	cmd.AddCommand(fleetInit(), fleetAdd(), fleetRevoke())
+	cmd.AddCommand(fleetInit(), fleetAdd(), fleetRevoke(), fleetJoin(), fleetLeave(), fleetSync(), fleetStatus())
 	root.AddCommand(cmd)
+}
+
+// fleetCures gives the next step for the errors of a fleet.
+var fleetCures = []cure{
+	{store.ErrDenied, "An admin's role can do more: set " + adminURL + "."},
+	{fleet.ErrNobodys, `"keyprint status" says what to do with it. Then join again.`},
+	{fleet.ErrNotLeft, "To leave all the same, with this machine's copies, add --force."},
+	{postgres.ErrNameInUse, "To give it a new password, which cuts off whoever has the old one, add --replace."},
+}
+
+// fleetOrDisk returns the Admin of the fleet, if there is one to manage.
+func fleetOrDisk(disk store.Disk) (admin.Admin, error) {
+	registry, err := fleet.Open(disk, os.Getenv(adminURL))
+	if registry == nil {
+		return admin.OnDisk(disk), err
+	}
+	return admin.New(registry, disk), err
 }
 
 // givenURL reads a URL that is given as "-".

@@ -15,7 +15,7 @@ func init() {
 		Args:    cobra.NoArgs,
 		PreRunE: needRoot,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.Join(tidyInstall(), ownDisk().Tidy())
+			return errors.Join(tidyInstall(), tidyFleet(), ownDisk().Tidy())
 		},
 	})
 }

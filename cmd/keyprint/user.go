@@ -106,8 +106,3 @@ func settings() config.Config {
 	}
 	return c
 }
-
-var fleetCures []cure
-
-// fleetOrDisk returns the Admin of this machine's own store.
-func fleetOrDisk(disk store.Disk) (admin.Admin, error) { return admin.OnDisk(disk), nil }

@@ -23,6 +23,9 @@ func (s *session) reply(failure error) pam.Result {
 	} else {
 		reply.Card = s.standing().Card(s.keeper.Policy)
 	}
+	if card := &reply.Card; s.mayBeNamesake() {
+		card.Refusals, card.Places, card.Grace.Place = card.Refusals[:0], card.Places[:0], account.Nowhere
+	}
 	text, _ := json.Marshal(reply) // it has nothing that JSON cannot hold
 	for part := range slices.Chunk(text, pam.ReplyPart) {
 		_ = s.host.Tell(pam.ReplyPrefix + string(part)) // the command says if it has no whole reply

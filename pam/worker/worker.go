@@ -99,7 +99,7 @@ func (s *session) coverage() account.Coverage {
 // peek reads the user's profile without a password. It leaves any fault to the
 // login's first event, which reports it.
 func (s *session) peek() (_ store.Profile, dormant bool) {
-	profile, waiting, _ := store.ReadWithJournal(s.home, s.user())
+	profile, waiting, _ := store.ReadWithJournal(s.homeAtHand(), s.user())
 	return profile, waiting.Over(profile.Account, true).Dormant(s.coverage())
 }
 

@@ -23,16 +23,19 @@ import (
 //go:embed schema1.sql
 var schema1 string
 
+//go:embed schema2.sql
+var schema2 string
+
 // upgrades[n] takes the schema from version n to the next. A later one may add
 // whatever it likes. If it changes what older releases use, it raises "oldest".
 // Every role of the fleet may call the SECURITY DEFINER functions that it leaves.
-var upgrades = [...]string{schema1}
+var upgrades = [...]string{schema1, schema2}
 
 const (
 	// Version is that of the schema which Init makes.
 	Version = len(upgrades)
 	// oldestUsable is the oldest schema that this release can work with.
-	oldestUsable = 1
+	oldestUsable = 2
 )
 
 const (
@@ -101,6 +104,11 @@ func (db *DB) Init() (before, after int, err error) {
 		}
 		for after = before; after < Version; after++ {
 			if err := tx.run(upgrades[after]); err != nil {
+				return err
+			}
+		}
+		if before == 1 {
+			if err := tx.convertDocuments(); err != nil {
 				return err
 			}
 		}
@@ -215,7 +223,8 @@ func (db *DB) Add(name string, admin, replace bool) (url string, err error) {
 			return err
 		}
 		_, err = tx.Exec(tx.ctx, `INSERT INTO keyprint.roles (name, role, admin) VALUES ($1, $2, $3)
-			ON CONFLICT (name) DO UPDATE SET role = excluded.role, admin = excluded.admin, revoked = NULL`,
+			ON CONFLICT (name) DO UPDATE SET role = excluded.role, admin = excluded.admin, revoked = NULL,
+				enforces = true, cloned = NULL, earlier_instance = NULL`,
 			name, role, admin)
 		return err
 	})

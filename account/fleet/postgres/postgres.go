@@ -17,10 +17,10 @@ import (
 	"keyprint/account/store"
 )
 
-// DB is a fleet.Registry. It connects when it is first needed, and again if the
+// DB is one connection to a fleet's database. It connects when it is first needed, and again if the
 // connection has been lost.
 type DB struct {
-	// Timeout bounds each call, with its connecting.
+	// Timeout bounds each call, with its connecting, unless its context ends sooner.
 	Timeout time.Duration
 
 	url    string
@@ -60,11 +60,14 @@ func (db *DB) hangUp() {
 
 // The SQLSTATEs that are told apart.
 const (
-	denied         = "KP001"
-	lockTimeout    = "55P03"
-	noSchema       = "3F000"
-	tooManyClients = "53300"
-	badData        = "22" // a class
+	denied      = "KP001"
+	lockTimeout = "55P03"
+	noSchema    = "3F000"
+	readOnly    = "25006"
+	// A write that has lost a race ends in one of these if the server's isolation is strict.
+	serializationFailure = "40001"
+	uniqueViolation      = "23505"
+	badDataClass         = "22"
 )
 
 func sqlState(err error) string {
@@ -74,27 +77,30 @@ func sqlState(err error) string {
 	return ""
 }
 
-// session runs work on a connection. If one that was open has been lost, as in a
-// restart or a failover, it tries a new one, so work must be safe to repeat.
 func (db *DB) session(work func(context.Context, *pgx.Conn) error) error {
+	return db.sessionIn(context.Background(), work)
+}
+
+// sessionIn runs work on the connection. If one that was open has been lost, as in a
+// restart or a failover, it tries a new one, so work must be safe to repeat.
+func (db *DB) sessionIn(ctx context.Context, work func(context.Context, *pgx.Conn) error) (err error) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), db.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, db.Timeout)
 	defer cancel()
+	if db.conn != nil && db.conn.IsClosed() {
+		db.hangUp()
+	}
 	if db.conn != nil {
-		if err := work(ctx, db.conn); !db.conn.IsClosed() {
+		if err := work(ctx, db.conn); !db.conn.IsClosed() || ctx.Err() != nil {
 			return err
 		}
 		db.hangUp()
 	}
-	conn, err := db.connect(ctx)
-	for start := time.Now(); sqlState(err) == tooManyClients && time.Since(start) < db.Timeout/10; conn, err = db.connect(ctx) {
-		time.Sleep(20 * time.Millisecond) // other logins are brief
-	}
-	if db.conn = conn; err != nil {
+	if db.conn, err = db.connect(ctx); err != nil {
 		return err
 	}
-	return work(ctx, conn)
+	return work(ctx, db.conn)
 }
 
 // connect first goes quickly through several hosts, so that one which is silent
@@ -110,9 +116,9 @@ func (db *DB) connect(ctx context.Context) (*pgx.Conn, error) {
 	return dial(ctx, db.config)
 }
 
-// call is session for work that needs the schema. Its errors are package fleet's.
-func (db *DB) call(work func(context.Context, *pgx.Conn) error) error {
-	err := db.session(func(ctx context.Context, conn *pgx.Conn) error {
+// call is sessionIn for work that needs the schema. Its errors are those of a home.
+func (db *DB) call(ctx context.Context, work func(context.Context, *pgx.Conn) error) error {
+	err := db.sessionIn(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		if db.caller.Name == "" {
 			if err := db.greet(ctx, conn); err != nil {
 				return err
@@ -124,8 +130,14 @@ func (db *DB) call(work func(context.Context, *pgx.Conn) error) error {
 	switch state := sqlState(err); {
 	case err == nil:
 		return nil
-	case state == denied || strings.HasPrefix(state, badData):
+	case state == denied || strings.HasPrefix(state, badDataClass):
 		return fmt.Errorf("%w: %s", store.ErrDenied, failure.Message)
+	case state == serializationFailure || state == uniqueViolation:
+		return store.ErrStale
+	case errors.Is(err, context.DeadlineExceeded) || state == lockTimeout:
+		return fleet.ErrLate
+	case state == readOnly:
+		db.Close() // The server has become a standby, and another may have taken over.
 	case state == noSchema:
 		return fmt.Errorf(`%w: it has no tables yet; run "keyprint fleet init"`, fleet.ErrUnreachable)
 	}
@@ -135,7 +147,8 @@ func (db *DB) call(work func(context.Context, *pgx.Conn) error) error {
 func (db *DB) greet(ctx context.Context, conn *pgx.Conn) error {
 	var c Caller
 	var version, oldest int
-	switch err := conn.QueryRow(ctx, `SELECT name, admin, version, oldest FROM keyprint.caller()`).Scan(&c.Name, &c.Admin, &version, &oldest); {
+	row := conn.QueryRow(ctx, `SELECT name, admin, version, oldest FROM keyprint.caller()`)
+	switch err := row.Scan(&c.Name, &c.Admin, &version, &oldest); {
 	case err != nil:
 		return err
 	case oldest > Version:
@@ -149,9 +162,43 @@ func (db *DB) greet(ctx context.Context, conn *pgx.Conn) error {
 
 // Caller says whose the connection is.
 func (db *DB) Caller() (c Caller, err error) {
-	err = db.call(func(context.Context, *pgx.Conn) error {
+	err = db.call(context.Background(), func(context.Context, *pgx.Conn) error {
 		c = db.caller
 		return nil
 	})
 	return c, err
+}
+
+// argument is a value and its PostgreSQL type.
+type argument struct {
+	oid   uint32
+	value any
+}
+
+// query runs a statement in one round trip, with nothing prepared that a pooler could
+// lose, and in PostgreSQL's binary form, in which a model is half the size. Once the
+// statement has committed, it scans each row into the destinations and calls visit.
+func (db *DB) query(ctx context.Context, sql string, arguments []argument, into []any, visit func()) error {
+	return db.call(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		values, oids := make([][]byte, len(arguments)), make([]uint32, len(arguments))
+		for i, a := range arguments {
+			var err error
+			if values[i], err = conn.TypeMap().Encode(a.oid, pgx.BinaryFormatCode, a.value, []byte{}); err != nil {
+				return err
+			}
+			oids[i] = a.oid
+		}
+		binary := []int16{pgx.BinaryFormatCode}
+		result := conn.PgConn().ExecParams(ctx, sql, values, oids, binary, binary).Read()
+		if result.Err != nil || into == nil {
+			return result.Err
+		}
+		for _, row := range result.Rows {
+			if err := pgx.ScanRow(conn.TypeMap(), result.FieldDescriptions, row, into...); err != nil {
+				return err
+			}
+			visit()
+		}
+		return nil
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -130,5 +131,13 @@ func TestAnImpostorOnLoopbackIsNeitherToldThePasswordNorBelieved(t *testing.T) {
 		if db.Close(); err == nil || len(<-heard) > 5 { // Five bytes are a goodbye.
 			t.Errorf("proof=%v: it was talked to: %v", proof, err)
 		}
+	}
+}
+
+func TestDaysStartAtLocalMidnight(t *testing.T) {
+	since := time.Date(2027, 1, 30, 15, 0, 0, 0, time.Local)
+	starts := dayStarts(since, since.Add(48*time.Hour))
+	if len(starts) != 3 || !starts[0].Equal(since) || !starts[2].Equal(time.Date(2027, 2, 1, 0, 0, 0, 0, time.Local)) {
+		t.Errorf("got %v", starts)
 	}
 }

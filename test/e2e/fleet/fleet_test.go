@@ -151,7 +151,7 @@ func decode[T any](m machine, c rig.Cmd) (report T) {
 	return report
 }
 
-func (m machine) status() admin.Status {
+func (m machine) status() *admin.Status {
 	m.t.Helper()
 	return decode[admin.Overview](m, site.Keyprint("status", "--json", m.user)).Users[0]
 }

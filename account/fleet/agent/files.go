@@ -1,0 +1,187 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"keyprint/account/fleet"
+	"keyprint/account/store"
+	"keyprint/account/trusted"
+)
+
+// Start reads the cache, and publishes it again. It does not use the database.
+func (a *Agent) Start() error {
+	a.turn, a.cached = make(chan struct{}, 1), map[string]summary{}
+	a.progress = progress{instance: string(store.NewID()), sent: map[string]int64{}}
+	a.unpublished = map[string]error{}
+	if err := Prepare(a.Cache); err != nil {
+		a.Log.Print(err) // What cannot be written to the disk is kept in memory.
+	}
+	names, err := Names(a.Cache)
+	for _, name := range names {
+		row, damaged := a.Cache.Row(name)
+		if damaged != nil {
+			row = fleet.Row{Name: name, Serial: Unconfirmed}
+		}
+		a.cached[name] = summarise(row)
+	}
+	if err = errors.Join(err, a.loadHolders()); err != nil {
+		return err
+	}
+	for name := range a.cached {
+		a.publish(name)
+	}
+	return nil
+}
+
+// Prepare makes the folders of a cache, and clears away what a kill has left in them.
+func Prepare(c fleet.Cache) (err error) {
+	for _, folder := range []string{fleet.Accounts, fleet.Holders, fleet.History, fleet.Journal} {
+		for _, dir := range c.Paths(folder) {
+			if err = errors.Join(err, os.MkdirAll(dir, 0o700)); folder != fleet.Journal {
+				trusted.RemovePending(dir)
+			}
+		}
+	}
+	return errors.Join(err, os.MkdirAll(string(c.Markers), 0o700))
+}
+
+// filesIn lists one of the cache's folders.
+func filesIn(c fleet.Cache, folder string) (files []string, err error) {
+	for _, dir := range c.Paths(folder) {
+		entries, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			files = append(files, entry.Name())
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
+
+// Names returns the names of the cache's rows.
+func Names(c fleet.Cache) (names []string, err error) {
+	files, err := filesIn(c, fleet.Accounts)
+	for _, file := range files {
+		if name, found := strings.CutSuffix(file, fleet.RowFile("")); found {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// Save puts a row into a cache that no agent is using, and publishes it.
+func Save(c fleet.Cache, row fleet.Row) error {
+	if err := writeFile(c.Paths(fleet.Accounts, fleet.RowFile(row.Name))[:1], row, false); err != nil {
+		return err
+	}
+	return c.Markers.Publish(row.Name, summarise(row).demand)
+}
+
+// store puts a row into the cache. Its markers tighten first and loosen last.
+func (a *Agent) store(row fleet.Row) error {
+	earlier, found := a.cached[row.Name]
+	s := summarise(row)
+	tightens := s.exists && (!earlier.exists || s.demand > earlier.demand)
+	if a.cached[row.Name] = s; tightens {
+		a.publish(row.Name)
+	}
+	// A first sync writes many rows, and makes them durable together.
+	if err := writeFile(a.Cache.Paths(fleet.Accounts, fleet.RowFile(row.Name)), row, found); err != nil {
+		if a.cached[row.Name] = earlier; !found {
+			delete(a.cached, row.Name)
+		}
+		return err
+	}
+	if !tightens && (s.exists != earlier.exists || s.demand != earlier.demand) {
+		a.publish(row.Name)
+	}
+	a.unflushed = a.unflushed || !found || s.demand != earlier.demand
+	return nil
+}
+
+// publish brings an account's markers in line with the cache.
+func (a *Agent) publish(name string) {
+	s := a.cached[name]
+	keys := []string{name}
+	if h, found := a.holders.of(name); found && !h.Vacated {
+		keys = append(keys, store.UIDKey(h.Owner.UID))
+	}
+	var err error
+	for _, key := range keys {
+		if s.exists {
+			err = errors.Join(err, a.Cache.Markers.Publish(key, s.demand))
+		} else {
+			err = errors.Join(err, a.Cache.Markers.Withdraw(key))
+		}
+	}
+	if !s.exists {
+		err = errors.Join(err, a.dropHolder(name))
+	}
+	if delete(a.unpublished, name); err != nil {
+		a.unpublished[name] = err
+	}
+}
+
+// republish tries again the markers that could not be written.
+func (a *Agent) republish() error {
+	for name := range a.unpublished {
+		if a.publish(name); a.unpublished[name] != nil {
+			return a.unpublished[name]
+		}
+	}
+	return nil
+}
+
+// Flush makes all that has been written to a cache survive a power cut.
+func Flush(c fleet.Cache) error {
+	dir, err := os.Open(c.Dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Syncfs(int(dir.Fd())), dir.Close(), c.Markers.Sync())
+}
+
+// writeFile replaces a file on the disk or, failing that, the one in memory that
+// then stands for it. Unless it is durable, it has to be flushed.
+func writeFile[T any](paths []string, value T, durable bool) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	for i, path := range paths {
+		if err = replace(path, text, durable); err == nil {
+			return removeFiles(paths[i+1:])
+		}
+	}
+	return err
+}
+
+func replace(path string, text []byte, durable bool) error {
+	if durable {
+		return trusted.Replace(path, text, 0o600)
+	}
+	draft := filepath.Join(filepath.Dir(path), ".draft")
+	if err := os.WriteFile(draft, text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func removeFiles(paths []string) (failures error) {
+	for _, path := range paths {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
