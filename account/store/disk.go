@@ -189,7 +189,12 @@ func (d Disk) Write(who account.Owner, was Profile, next *Profile) error {
 		return err
 	case !next.Account.Exists():
 		return d.discard(f.uid, append(f.Account.Names(), who.Name))
-	case f.uid == next.Account.Owner().UID || f.Account.ID() == next.Account.ID():
+	case f.Account.ID() == next.Account.ID():
+		return f.save(*next)
+	case f.uid == next.Account.Owner().UID:
+		if err := d.saveHistory(f.uid); err != nil { // it is the earlier user's
+			return err
+		}
 		return f.save(*next)
 	}
 	return d.create(*next, true) // a folder that was found by name alone stays its own user's
@@ -229,7 +234,7 @@ func (d Disk) create(p Profile, replace bool) error {
 		err = errors.Join(f.save(p), f.dir.Sync())
 	}
 	if err == nil && replace {
-		err = d.saveHistory(f.uid, p.Account.Owner().Name)
+		err = d.saveHistory(f.uid)
 	}
 	if err == nil {
 		err = d.place(draft, f.uid, replace)
@@ -279,7 +284,7 @@ func (d Disk) discard(uid uint32, names []string) error {
 	if err := unix.Access(d.Dir, unix.W_OK); err != nil {
 		return &fs.PathError{Op: "write to", Path: d.Dir, Err: err}
 	}
-	if err := d.saveHistory(uid, names[0]); err != nil {
+	if err := d.saveHistory(uid); err != nil {
 		return err
 	}
 	// A name without a folder would lock its user out, so the names go first.

@@ -93,7 +93,7 @@ func (f *folder) loadOverflow() error {
 // still be read, and is converted by its next write.
 func (f *folder) convert() error {
 	if f.version.format < Format && f.save(f.profile()) != nil {
-		if f.tighten(f.Account.Demand()) == nil {
+		if demand := f.Account.Demand(); demand < account.UnlessAudited || f.tighten(demand) == nil {
 			return nil
 		}
 		// The overflow demands more than the marks say.
@@ -128,4 +128,15 @@ func (d Disk) convertGroups() error {
 		_ = os.RemoveAll(old) // on a read-only disk it stays, and is ignored
 	}
 	return err
+}
+
+// FleetSerial returns the serial that a profile of format 2 had in its fleet. It is
+// 0 for any other, and negative for one that was still to be joined.
+func (d Disk) FleetSerial(uid uint32) int64 {
+	f, err := d.open(uid, false)
+	if err != nil {
+		return 0
+	}
+	defer f.close()
+	return f.FleetSerial
 }
