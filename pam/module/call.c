@@ -50,7 +50,7 @@ bool send_call(pam_handle_t *pamh, const struct worker *w, const char *line, con
 {
 	bool deciding = strcmp(line, "capture") != 0 && strcmp(line, "probe") != 0;
 	uid_t caller = getuid(); /* su, sudo, doas and passwd all keep it until they have authenticated */
-	const struct passwd *other = caller == 0 || caller == user->pw->pw_uid ? NULL : pam_modutil_getpwuid(pamh, caller);
+	const struct passwd *named = pam_modutil_getpwuid(pamh, caller);
 	char uid[16], caller_uid[16], groups[sizeof(user->groups) + 2], alarm[24];
 	const char *fields[] = {
 		line,
@@ -60,7 +60,7 @@ bool send_call(pam_handle_t *pamh, const struct worker *w, const char *line, con
 		user->pw->pw_dir,
 		groups,
 		caller_uid,
-		other != NULL ? other->pw_name : NULL,
+		named != NULL ? named->pw_name : NULL,
 		getenv("KEYPRINT_GATE"),
 		item(pamh, PAM_TTY),
 		item(pamh, PAM_RHOST),

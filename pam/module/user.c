@@ -114,45 +114,50 @@ static bool machine_audits(void)
 					      (long long)st.st_size, (long long)st.st_ctim.tv_sec, st.st_ctim.tv_nsec) == 0;
 }
 
-/* Adds to the user's groups those that are required, or those that are not. Reports whether there were any. */
-static bool add_groups(pam_handle_t *pamh, struct user *user, DIR *groups, bool required)
+/* Adds a group to the user's if it enrols them, and reports whether it does. */
+static bool add_group(pam_handle_t *pamh, struct user *user, unsigned gid, bool required)
 {
-	const struct dirent *entry;
-	bool found = false;
+	size_t used = strlen(user->groups), room = sizeof(user->groups) - used;
 
-	rewinddir(groups);
-	while ((entry = readdir(groups)) != NULL) {
-		char *end;
-		unsigned gid = (unsigned)strtoul(entry->d_name, &end, 10);
-		size_t used = strlen(user->groups), room = sizeof(user->groups) - used;
-
-		if (*end != '\0' || (look(GROUPS "/%u.required", gid) == 0) != required ||
-		    look(GROUPS "/%u.%u", gid, (unsigned)user->pw->pw_uid) == 0)
-			continue;
-		/* This asks getgrouplist too, which is right where a directory lists no members. */
-		if (pam_modutil_user_in_group_nam_gid(pamh, user->pw->pw_name, gid)) {
-			found = true;
-			if ((size_t)snprintf(user->groups + used, room, "%u ", gid) >= room)
-				user->groups[used] = '\0';
-		} else if (required && pam_modutil_getgrgid(pamh, gid) == NULL) {
-			user->unsure = true;
-		}
+	if (look(GROUPS "/%u.%u", gid, (unsigned)user->pw->pw_uid) == 0) /* this member is left out */
+		return false;
+	/* This asks getgrouplist too, which is right where a directory lists no members. */
+	if (!pam_modutil_user_in_group_nam_gid(pamh, user->pw->pw_name, gid)) {
+		user->unsure |= required && pam_modutil_getgrgid(pamh, gid) == NULL;
+		return false;
 	}
-	return found;
+	if ((size_t)snprintf(user->groups + used, room, "%u ", gid) >= room)
+		user->groups[used] = '\0';
+	return true;
 }
 
-/* Reports whether one of the groups that enrol the user is required. Those come first. */
+static int is_gid(const struct dirent *entry)
+{
+	return entry->d_name[strspn(entry->d_name, "0123456789")] == '\0';
+}
+
+/*
+ * Finds the groups that enrol the user, and reports whether one is required.
+ * Those come first, so that they fit. The directory is closed before NSS is asked,
+ * or a caller who left one descriptor free could hide every group.
+ */
 static bool find_groups(pam_handle_t *pamh, struct user *user)
 {
-	DIR *groups = user->pw->pw_uid == 0 ? NULL : opendir(GROUPS); /* root is enrolled only by name */
-	bool required;
+	struct dirent **groups = NULL;
+	int count = user->pw->pw_uid == 0 ? 0 : scandir(GROUPS, &groups, is_gid, NULL); /* root is enrolled only by name */
+	bool member_of_required = false;
 
-	if (groups == NULL)
-		return false;
-	required = add_groups(pamh, user, groups, true);
-	add_groups(pamh, user, groups, false);
-	closedir(groups);
-	return required;
+	for (int required = true; required >= false; required--)
+		for (int i = 0; i < count; i++) {
+			unsigned gid = (unsigned)strtoul(groups[i]->d_name, NULL, 10);
+
+			if ((look(GROUPS "/%u.required", gid) == 0) == required && add_group(pamh, user, gid, required))
+				member_of_required |= required;
+		}
+	for (int i = 0; i < count; i++)
+		free(groups[i]);
+	free(groups);
+	return member_of_required;
 }
 
 /* Profiles go by uid, so every spelling that NSS accepts meets the same one. */

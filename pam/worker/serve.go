@@ -54,7 +54,9 @@ func begin(link *pam.Link, call pam.Call, detached error) *session {
 	s.person, s.origin = meet(link, call)
 	s.disk.Warn = func(err error) { s.warn(account.CannotCharge, err, cureStore) }
 	writable := s.reachHome()
-	config.Publish()
+	if call.Line != pam.Probe { // doctor changes nothing
+		config.Publish()
+	}
 	if err := errors.Join(detached, cage.Close(writable...)); err != nil {
 		s.warn("cage-incomplete", err, "none needed: logins work, with less confinement")
 	}

@@ -36,9 +36,10 @@ var (
 
 // infallible lists the module's calls that have no way to fail as it makes them.
 var infallible = []string{
-	"atoi", "clock_gettime", "dgettext", "dcgettext", "explicit_bzero", "free", "getenv", "geteuid", "getpgrp", "getpid", "getuid",
-	"memcmp", "memcpy", "memset", "pam_syslog", "pthread_sigmask", "sigaddset", "sigemptyset", "sigfillset",
-	"snprintf", "strcasecmp", "strchr", "strcmp", "strerror", "strlen", "strnlen", "strtol", "strtoul", "time",
+	"atoi", "clock_gettime", "dgettext", "dcgettext", "explicit_bzero", "free", "getenv", "geteuid", "getpgrp",
+	"getpid", "getuid", "memcmp", "memcpy", "memset", "pam_syslog", "pthread_sigmask", "sigaddset", "sigemptyset",
+	"sigfillset", "snprintf", "strchr", "strcmp", "strerror", "strlen", "strnlen", "strspn", "strtol", "strtoul",
+	"time", "vsnprintf",
 }
 
 // inKeeper lists calls that the keeper makes, where the host cannot count them.
@@ -153,7 +154,7 @@ func TestEachCallFailsInTurn(t *testing.T) {
 			s := newSystem(t)
 			s.enrolGroup()
 			s.installSanitizers()
-			s.WriteFile("/etc/keyprint/config.toml", "# for the module to read\n", 0o644)
+			s.Sh("keyprint enroll --invite --group staff --required")
 			s.install(hostPath, faultyHost)
 			s.install(modulePath(t), module)
 			s.stack(captureLine, anyPassword, verifyLine)

@@ -121,9 +121,8 @@ func (s site) startLogins(given codes) (finish func()) {
 		unenrolled.Paste(password)
 		end("bob's sudo", unenrolled, true)
 		atName.Paste("wes")
-		atName.ExpectPassword().Paste(password)
-		if atName.Next("Login incorrect", "wes@") != 0 {
-			s.t.Error("the old module let a pasted password in")
+		if atName.Next("Login incorrect", "Password", "wes@") != 0 {
+			s.t.Error("the old module went on without a worker")
 		}
 		atName.HangUp()
 		s.wantCode(true, bySudo("wes"), given.wes[0])

@@ -50,16 +50,14 @@ WRAP(void *, calloc, NULL, (size_t count, size_t size), count, size)
 WRAP(int, lstat, -1, (const char *path, struct stat *st), path, st)
 WRAP(int, stat, -1, (const char *path, struct stat *st), path, st)
 WRAP(int, fstat, -1, (int fd, struct stat *st), fd, st)
-WRAP(FILE *, fdopen, NULL, (int fd, const char *mode), fd, mode)
-WRAP(char *, fgets, NULL, (char *line, int size, FILE *file), line, size, file)
-WRAP(DIR *, opendir, NULL, (const char *path), path)
-WRAP(struct dirent *, readdir, NULL, (DIR *dir), dir)
+WRAP(int, scandir, -1,
+     (const char *path, struct dirent ***names, int (*keep)(const struct dirent *),
+      int (*compare)(const struct dirent **, const struct dirent **)),
+     path, names, keep, compare)
 WRAP(int, open, -1, (const char *path, int flags), path, flags)
 WRAP(int, fcntl, -1, (int fd, int command, int value), fd, command, value)
-/* These release what they are given even when they fail. */
+/* It releases what it is given even when it fails. */
 WRAP(int, close, (close(fd), -1), (int fd), fd)
-WRAP(int, fclose, (fclose(file), EOF), (FILE *file), file)
-WRAP(int, closedir, (closedir(dir), -1), (DIR *dir), dir)
 
 WRAP(int, socketpair, -1, (int domain, int type, int protocol, int pair[2]), domain, type, protocol, pair)
 WRAP(int, poll, -1, (struct pollfd *fds, nfds_t count, int ms), fds, count, ms)
@@ -95,3 +93,5 @@ WRAP(int, pam_prompt, PAM_BUF_ERR, (pam_handle_t *pamh, int style, char **answer
 WRAP(struct spwd *, pam_modutil_getspnam, NULL, (pam_handle_t *pamh, const char *name), pamh, name)
 WRAP(struct passwd *, pam_modutil_getpwnam, NULL, (pam_handle_t *pamh, const char *name), pamh, name)
 WRAP(int, pam_modutil_user_in_group_nam_gid, 0, (pam_handle_t *pamh, const char *name, gid_t gid), pamh, name, gid)
+WRAP(struct passwd *, pam_modutil_getpwuid, NULL, (pam_handle_t *pamh, uid_t uid), pamh, uid)
+WRAP(struct group *, pam_modutil_getgrgid, NULL, (pam_handle_t *pamh, gid_t gid), pamh, gid)
