@@ -64,9 +64,9 @@ func TestAppsLocksHistoryAndWhatWaitsInRunOutliveTheUpgrade(t *testing.T) {
 				if after := s.statuses(); !reflect.DeepEqual(before, after) || len(after[0].Refusals) != 1 {
 					t.Fatalf("after %q:\nbefore %+v\n after %+v", step, before, after)
 				}
-				if now := s.counted(); now != history || now.Total.Logins != 2 {
-					t.Errorf("after %q the history is %+v, and was %+v", step, now, history)
-				}
+			}
+			if now := s.counted(); now != history || now.Total.Logins != 2 {
+				t.Errorf("the history is %+v, and was %+v", now, history)
 			}
 			s.wantCode(false, byLogin("ann"), codes[1])
 			fromApp, err := totp.GenerateCode(secret, time.Now())

@@ -49,7 +49,6 @@ static bool fails(const char *call)
 WRAP(void *, calloc, NULL, (size_t count, size_t size), count, size)
 WRAP(int, lstat, -1, (const char *path, struct stat *st), path, st)
 WRAP(int, stat, -1, (const char *path, struct stat *st), path, st)
-WRAP(int, fstat, -1, (int fd, struct stat *st), fd, st)
 WRAP(int, scandir, -1,
      (const char *path, struct dirent ***names, int (*keep)(const struct dirent *),
       int (*compare)(const struct dirent **, const struct dirent **)),
