@@ -111,7 +111,8 @@ func (f facts) valid() bool {
 }
 
 // Unreadable stands in for an account that cannot be read, of which only the
-// published demand is known. It takes a login's events, and never changes.
+// published demand is known. A login's events never change it, and root
+// can only replace it.
 func Unreadable(published Demand) Account { return Account{published: &published} }
 
 // Exists is false for a user who is not enrolled, or whose account was removed.

@@ -24,9 +24,9 @@ type admissionEntry struct {
 	Sighting Sighting `json:"sighting"`
 	Forgiven []ID     `json:"forgiven,omitempty"`
 	// Told has the alarms that were the owner's own, or that she has now heard of.
-	Told    []ID       `json:"told,omitempty"`
-	Exposed bool       `json:"exposed,omitempty"`
-	Visit   placeVisit `json:"visit,omitzero"`
+	Told     []ID     `json:"told,omitempty"`
+	Exposed  bool     `json:"exposed,omitempty"`
+	PlaceUse placeUse `json:"place_use,omitzero"`
 }
 
 // admit is the end of every login that has passed the rhythm or the fallback.
@@ -54,11 +54,11 @@ func (s *step) admit(p proof, passing ID) {
 		s.login.typings = nil
 	}
 	if !doubtful {
-		e.Visit = s.visit()
+		e.PlaceUse = s.placeUse()
 	}
 	s.recordAdmission(p, len(e.Forgiven) > 1)
 	s.followOwner()
-	s.enter(Entry{Admission: &e})
+	s.makeEntry(Entry{Admission: &e})
 	if p.Rhythm {
 		s.decide(Pass, ByRhythm)
 	} else {
@@ -94,7 +94,7 @@ func (s *step) takeAdmission(e admissionEntry) {
 	if !e.Proof.Rhythm {
 		s.facts.LastFallback = e.Sighting
 	}
-	s.takeVisit(e.Visit, e.Sighting.When)
+	s.takePlaceUse(e.PlaceUse, e.Sighting.When)
 }
 
 // afterAdmission learns from a login that has got in, and asks for what the account lacks.
@@ -106,7 +106,7 @@ func (s *step) afterAdmission() {
 	if s.login.origin.Purpose != ProveFallback && (!s.login.origin.Expired || s.secrets.Rhythm != "") {
 		s.learn(s.login.typings)
 	}
-	s.askForUpkeep()
+	s.askForSetUp()
 }
 
 // lastTyping returns the login's latest typing, or nil.

@@ -35,15 +35,15 @@ func (s *step) sighting() Sighting {
 	}
 }
 
-// sameSeat reports whether two sightings were at one terminal, or from one remote host.
-func (s Sighting) sameSeat(other Sighting) bool {
+// sameTerminal reports whether two sightings were at one terminal, or from one remote host.
+func (s Sighting) sameTerminal(other Sighting) bool {
 	return s.From == other.From && s.Remote == other.Remote && s.Machine == other.Machine
 }
 
 // justBefore reports whether s was at the same seat as next, a short while earlier.
 func (s Sighting) justBefore(next Sighting) bool {
 	gap := next.When.Since(s.When)
-	return s.sameSeat(next) && gap >= 0 && gap <= shortWhile
+	return s.sameTerminal(next) && gap >= 0 && gap <= shortWhile
 }
 
 // Alarm is a try with the right password that did not get in.

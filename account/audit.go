@@ -34,7 +34,8 @@ type AuditRow struct {
 func (tally AuditTally) Count() (logins, fallbacks, retries int) {
 	logins, retries = tally.Tries, tally.WouldRefuse
 	for _, row := range tally.Fallbacks {
-		if fallbacks += row.Logins; row.Reason == ByRhythm {
+		fallbacks += row.Logins
+		if row.Reason == ByRhythm {
 			retries -= row.Logins
 		} else {
 			logins += row.Logins
@@ -79,7 +80,7 @@ func (s *step) audit(t Typed) {
 	switch {
 	case judgement.Pass && s.mayLearn():
 		s.learn(s.login.typings)
-		s.takeVisit(s.visit(), s.now())
+		s.takePlaceUse(s.placeUse(), s.now())
 	case !s.secrets.Model.Ready() && t.flaw() == "" && !s.login.origin.Expired && s.mayLearnUnproven():
 		s.learn(s.login.typings)
 	}
@@ -93,13 +94,15 @@ func (s *step) countAudit(obstacle Reason, passed bool) Reason {
 		s.record(WouldFallBack, obstacle)
 		return obstacle
 	}
-	if tally.Tries++; passed {
+	tally.Tries++
+	if passed {
 		tally.Run = 0
 		s.record(WouldPassOnce, "")
 		return WouldPass
 	}
 	tally.WouldRefuse++
-	if tally.Run++; tally.Run < s.policy.Budget {
+	tally.Run++
+	if tally.Run < s.policy.Budget {
 		s.record(WouldRetry, "")
 		return WouldRefuse
 	}

@@ -81,7 +81,8 @@ func (s *step) takeGuess(e guessEntry, when Moment) {
 func (s *step) refund(code appCode) {
 	if code.Issued != 0 && code.Issued == s.facts.App.Issued {
 		d, cost := s.facts.App.debtOf(code.NewPassword)
-		if d.Owed -= cost; d.Owed <= 0 {
+		d.Owed -= cost
+		if d.Owed <= 0 {
 			*d = debt{}
 		}
 	}

@@ -50,7 +50,7 @@ func (s *step) noteTry(reason Reason, charged bool) {
 		return // in a fleet, a password that the account does not know may be a namesake's
 	}
 	alarm := Alarm{Sighting: s.sighting(), ID: s.event.ID, Reason: reason, Script: s.byScript()}
-	s.enter(Entry{Try: &tryEntry{Alarm: alarm, Charged: charged, CutOff: s.policy.Outage == FleetOutage}})
+	s.makeEntry(Entry{Try: &tryEntry{Alarm: alarm, Charged: charged, CutOff: s.policy.Outage == FleetOutage}})
 }
 
 func (s *step) takeTry(e tryEntry) {

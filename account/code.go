@@ -24,7 +24,7 @@ func (c Code) apply(s *step) error {
 	case onPaper: // too long to guess, so it needs no counting
 		s.admit(proof{Paper: hash}, "")
 	case recovery.FromApp(c.Typed) && s.facts.App.takesGuess(guess.NewPassword, s.now(), 0):
-		s.enter(Entry{Guess: &guess})
+		s.makeEntry(Entry{Guess: &guess})
 		s.out.Then = compareGuess{login: s.login, typed: c.Typed, guess: guess}
 	default:
 		s.refuseCode(WrongCode, appCode{})
@@ -41,7 +41,8 @@ type compareGuess struct {
 }
 
 func (c compareGuess) apply(s *step) error {
-	if s.login = c.login; s.settledMeanwhile() {
+	s.login = c.login
+	if s.settledMeanwhile() {
 		return nil
 	}
 	app := s.facts.App
@@ -78,13 +79,14 @@ type badCodeEntry struct {
 	App appCode `json:"app,omitzero"`
 }
 
+// refuseCode answers a code that lets no one in. The last argument is zero unless the owner's app made it.
 func (s *step) refuseCode(reason Reason, fromApp appCode) {
 	if reason != WrongCode {
 		for _, alarm := range s.ownAlarms() {
 			s.recordExplained(alarm)
 		}
 	}
-	s.enter(Entry{BadCode: &badCodeEntry{Login: s.login.id, Reason: reason, App: fromApp}})
+	s.makeEntry(Entry{BadCode: &badCodeEntry{Login: s.login.id, Reason: reason, App: fromApp}})
 	s.record(CodeRefused, reason)
 	s.decide(Refuse, reason)
 }
@@ -136,13 +138,13 @@ func (f FactorUnasked) apply(s *step) error {
 // settledMeanwhile ends a login whose account has become unreadable, or has been
 // removed or let off by root, while the login waited at its prompt.
 func (s *step) settledMeanwhile() bool {
-	switch reason := s.bystander(); {
+	switch reason := s.whyNoAccount(); {
 	case s.published != nil:
 		s.decide(Refuse, ProfileUnreadable)
 	case s.login.origin.Purpose != LogIn && s.mayVisit() != nil:
 		s.decide(Cancelled, Overtaken)
 	case reason != "":
-		s.standBy(reason)
+		s.answerWithoutAccount(reason)
 	case !s.mustProve() && !s.overdue():
 		s.decide(NotEnforced, Reason(s.facts.Phase))
 	default:

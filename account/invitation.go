@@ -60,13 +60,14 @@ func (a Account) Dormant(c Coverage) bool {
 	return a.facts.ByGroup && !a.Locked() && c.Phase == NoAccount && !a.required(c)
 }
 
+// required reports an invited user who is refused once the invitation has expired.
 func (a Account) required(c Coverage) bool {
 	f := a.facts
 	return f.Phase == Invited && (c.Required || f.Invitation.Required && (!f.ByGroup || c.Unsure))
 }
 
-// cover starts the enrolment that a user's group asks for, unless that has begun.
-func (s *step) cover(c Coverage) error {
+// enrolByGroup starts the enrolment that a user's group asks for, unless that has begun.
+func (s *step) enrolByGroup(c Coverage) error {
 	switch f := &s.facts; {
 	case c.Phase == NoAccount:
 	case !s.Exists():
@@ -140,8 +141,9 @@ func (s *step) welcomeInvitee(t Typed) {
 	case s.login.origin.Expired || !s.mayLearnUnproven() || s.policy.Fault != "":
 		s.decide(NotEnforced, StillInvited)
 	case s.secrets.Model.Ready() &&
-		(invitation.Misses >= dailyMisses || !s.judge(s.modelWithoutOutliers(), t.Typing, nil).Pass):
-		if invitation.Misses++; invitation.Misses == 1 {
+		(invitation.Misses >= dailyMisses || !s.judge(s.secrets.Model.WithoutOutliers(), t.Typing, nil).Pass):
+		invitation.Misses++
+		if invitation.Misses == 1 {
 			invitation.Missed = s.now()
 		}
 		s.decide(NotEnforced, UnlikeInvitee)
@@ -165,7 +167,8 @@ func (s *step) resumeInvitation() {
 func (s *step) practise(typing scorer.Typing) {
 	s.login.typings = []scorer.Typing{typing}
 	s.learn(s.login.typings)
-	if s.login.asked = AskPractice; s.secrets.Model.Len() >= EnrolTypings {
+	s.login.asked = AskPractice
+	if s.secrets.Model.Len() >= EnrolTypings {
 		s.login.asked = AskNewFallback
 	}
 }

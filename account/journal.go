@@ -65,16 +65,11 @@ func (e Entry) Name() string {
 // use of a paper code is in the name, and so needs no space on a disk.
 func EntryNamed(name string) (Entry, bool) {
 	hash, found := strings.CutPrefix(name, paperCodePrefix)
-	return UsedCodeEntry(hash), found && hash != ""
+	return Entry{Admission: &admissionEntry{Proof: proof{Paper: hash}}}, found && hash != ""
 }
 
-// UsedCodeEntry only takes away the paper code that has this hash.
-func UsedCodeEntry(hash string) Entry {
-	return Entry{Admission: &admissionEntry{Proof: proof{Paper: hash}}}
-}
-
-// enter makes a change through an entry. An event makes one at most.
-func (s *step) enter(e Entry) {
+// makeEntry makes a change through an entry. An event makes one at most.
+func (s *step) makeEntry(e Entry) {
 	e.ID, e.Account, e.When = s.event.ID, s.facts.ID, s.now()
 	s.out.Entry = &e
 	s.take(e)

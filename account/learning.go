@@ -45,6 +45,8 @@ type dayOfLearning struct {
 	Missed bool `json:"missed,omitempty"`
 }
 
+// learnPassively lets a learner in, learns their typing if the day has room for it,
+// and asks for a fallback once a typing passes a model that is good enough.
 func (s *step) learnPassively(t Typed) {
 	s.record(Unchecked, "")
 	if flaw := t.flaw(); flaw != "" {
@@ -52,7 +54,8 @@ func (s *step) learnPassively(t Typed) {
 		s.decide(NotEnforced, flaw)
 		return
 	}
-	if s.decide(NotEnforced, StillLearning); !s.mayLearnUnproven() {
+	s.decide(NotEnforced, StillLearning)
+	if !s.mayLearnUnproven() {
 		return
 	}
 	today, model := &s.facts.Today, s.secrets.Model
@@ -63,7 +66,7 @@ func (s *step) learnPassively(t Typed) {
 	room := today.Typings < dailyTypings && !s.login.origin.Expired
 	enough := model.Len() >= EnrolTypings || room && model.Len() == EnrolTypings-1
 	if enough && s.facts.Days >= fewestDays && !today.Missed && s.policy.Fault == "" {
-		model = s.modelWithoutOutliers()
+		model = s.secrets.Model.WithoutOutliers()
 		today.Missed = !s.judge(model, t.Typing, nil).Pass
 		if !today.Missed && summarise(model).steady() {
 			s.login.asked = AskNewFallback
@@ -84,9 +87,9 @@ func (s *step) graduate() error {
 	if err := s.move(next, byGraduation); err != nil {
 		return err
 	}
-	model := s.modelWithoutOutliers()
+	model := s.secrets.Model.WithoutOutliers() // a stranger may have typed some
 	s.keepModel(model, summarise(model))
-	s.takeVisit(s.visit(), s.now())
+	s.takePlaceUse(s.placeUse(), s.now())
 	return nil
 }
 

@@ -20,7 +20,7 @@ func (Lock) apply(s *step) error {
 	}
 	// A machine that is cut off cannot know that the lock which it sees still stands.
 	if !s.Locked() || s.policy.Outage == FleetOutage {
-		s.enter(Entry{Lock: &lockEntry{}})
+		s.makeEntry(Entry{Lock: &lockEntry{}})
 		s.recordChange("lock")
 	}
 	return nil
@@ -52,7 +52,7 @@ func (Unlock) apply(s *step) error {
 	f := s.facts
 	if s.Locked() || len(f.Refusals) > 0 || f.App.Guesses.Owed > 0 || f.App.NewPasswordGuesses.Owed > 0 {
 		e := unlockEntry{Locks: f.Locks, Forgiven: refusalIDs(f.Refusals)}
-		s.enter(Entry{Unlock: &e, Local: s.policy.Outage == FleetOutage})
+		s.makeEntry(Entry{Unlock: &e, Local: s.policy.Outage == FleetOutage})
 	}
 	s.recordChange("unlock")
 	return nil

@@ -218,7 +218,8 @@ func (s *step) decide(verdict Verdict, reason Reason) {
 
 // askAgain repeats a question after a slip. It reports false if there have been too many.
 func (s *step) askAgain(question Question, verdict Verdict, reason Reason) bool {
-	if s.login.slips++; s.login.slips >= maxSlips {
+	s.login.slips++
+	if s.login.slips >= maxSlips {
 		return false
 	}
 	s.decide(verdict, reason)

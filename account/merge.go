@@ -47,7 +47,7 @@ func (m Merge) apply(s *step) error {
 	case !s.Exists() || other.outlives(ours) && m.MayRemove:
 		m.adopt(s)
 	case other.outlives(ours):
-		s.shutDown()
+		s.lockAndRevokeAll()
 	case m.Other.Exists():
 		return m.combine(s)
 	}
@@ -71,18 +71,21 @@ func (f facts) outlives(other facts) bool {
 	return f.ID != other.ID && other.Born <= f.Supersedes
 }
 
+// adopt takes the other account whole, in the place of none or of one that it outlives.
 func (m Merge) adopt(s *step) {
 	supersedes := max(s.facts.Supersedes, m.Other.facts.Supersedes)
 	if s.facts.Phase == Removed {
 		supersedes = max(supersedes, s.facts.Revision)
 	}
 	s.facts, s.secrets, s.out.TookRhythms = m.Other.facts, Secrets{}, true
-	if s.facts.Supersedes = supersedes; !m.HasModels {
+	s.facts.Supersedes = supersedes
+	if !m.HasModels {
 		s.facts.Rhythms = nil
 	}
 }
 
-func (s *step) shutDown() {
+// lockAndRevokeAll is as near as a machine may come to removing an account.
+func (s *step) lockAndRevokeAll() {
 	if slices.Contains(s.facts.Locks, removedLock) || slices.Contains(s.facts.Lifted, removedLock) {
 		return
 	}
@@ -110,11 +113,7 @@ func (m Merge) combine(s *step) error {
 	s.mergePlaces(other, same, m.Joining)
 
 	stricter := s.facts.Phase.mayBecome(other.Phase, byMerge) && (!same || other.PhaseSince > s.facts.PhaseSince)
-	// A machine without the models may have been the first to repair a lost account.
-	lost := same && s.facts.Phase.Enrolled() && other.Enrolled.Equal(s.facts.Enrolled)
-	better := same && other.Enrolled.After(s.facts.Enrolled) || len(s.facts.Rhythms) == 0 && (m.Joining || lost) ||
-		m.Joining && !s.facts.Phase.Enrolled() && m.Other.Rhythm().Typings > s.Rhythm().Typings
-	if m.HasModels && len(other.Rhythms) > 0 && (stricter || better) {
+	if m.HasModels && len(other.Rhythms) > 0 && (stricter || m.hasBetterModel(s.Account)) {
 		s.facts.Rhythms, s.facts.Enrolled, s.facts.lastImport = other.Rhythms, other.Enrolled, other.lastImport
 		s.secrets, s.out.TookRhythms = Secrets{}, true
 	}
@@ -124,6 +123,20 @@ func (m Merge) combine(s *step) error {
 	return nil
 }
 
+// hasBetterModel reports whether the other account's rhythms should replace ours.
+func (m Merge) hasBetterModel(ours Account) bool {
+	other, same := m.Other.facts, m.Other.ID() == ours.ID()
+	switch {
+	case same && other.Enrolled.After(ours.facts.Enrolled):
+		return true
+	case len(ours.facts.Rhythms) == 0:
+		// A machine without the models may have been the first to repair a lost account.
+		return m.Joining || same && ours.Phase().Enrolled() && other.Enrolled.Equal(ours.facts.Enrolled)
+	}
+	return m.Joining && !ours.Phase().Enrolled() && m.Other.Rhythm().Typings > ours.Rhythm().Typings
+}
+
+// mergeTries adds the other's refusals and alarms, and keeps the larger count of guesses.
 func (s *step) mergeTries(other facts) {
 	for _, r := range other.Refusals {
 		s.charge(r)
@@ -192,6 +205,8 @@ func (s *step) mergeRescue(other rescue, same bool) {
 	}
 }
 
+// mergePlaces drops the places that the other has forgotten, and adds those that
+// only it has, unless they may have been forgotten here.
 func (s *step) mergePlaces(other facts, same, joining bool) {
 	forgot := s.facts.Forgot
 	if same && other.Forgot > forgot {
@@ -199,19 +214,21 @@ func (s *step) mergePlaces(other facts, same, joining bool) {
 	}
 	if same {
 		s.facts.Places = without(s.facts.Places, func(f familiarPlace) bool {
-			kept := slices.ContainsFunc(other.Places, func(theirs familiarPlace) bool { return theirs.Place == f.Place })
-			return f.Since <= other.Forgot && !kept
+			return f.Since <= other.Forgot && !other.hasPlace(f.Place)
 		})
 	}
 	if !joining && other.Revision <= s.facts.Revision {
 		return
 	}
 	for _, f := range other.Places {
-		known := slices.ContainsFunc(s.facts.Places, func(ours familiarPlace) bool { return ours.Place == f.Place })
-		if f.Since > forgot && !known {
+		if f.Since > forgot && !s.facts.hasPlace(f.Place) {
 			s.keepPlace(f)
 		}
 	}
+}
+
+func (f facts) hasPlace(p Place) bool {
+	return slices.ContainsFunc(f.Places, func(kept familiarPlace) bool { return kept.Place == p })
 }
 
 // HeldBy returns a fleet's account as that of one machine's user. The fleet knows

@@ -42,7 +42,8 @@ func TestReplayingJournalsLosesNothingAndBringsNothingBack(t *testing.T) {
 		for range rapid.IntRange(1, 8).Draw(t, "events") {
 			m := machines[rapid.IntRange(0, len(machines)-1).Draw(t, "machine")]
 			code := start.codes[rapid.IntRange(0, 2).Draw(t, "code")]
-			switch rapid.SampledFrom([]string{"thief", "thief", "code", "code at home", "renew", "lock"}).Draw(t, "event") {
+			events := []string{"thief", "thief", "code", "code at home", "renew", "lock"}
+			switch rapid.SampledFrom(events).Draw(t, "event") {
 			case "thief":
 				if m.want(m.try(desk, impostor), NeedsFallback); len(m.standing().Refusals) > 1 {
 					t.Fatal("a machine that is cut off has scored two refusals")
@@ -69,7 +70,8 @@ func TestReplayingJournalsLosesNothingAndBringsNothingBack(t *testing.T) {
 		for _, i := range rapid.Permutation([]int{0, 1, 2, 0}).Draw(t, "order") { // one answer was lost
 			w.replay(machines[i])
 		}
-		if s := w.standing(); len(s.Refusals) < refusals || s.Locked != locked || !bytes.Equal(start.model(), w.model()) {
+		s := w.standing()
+		if len(s.Refusals) < refusals || s.Locked != locked || !bytes.Equal(start.model(), w.model()) {
 			t.Fatalf("want %d refusals, locked=%v and the same model: %+v", refusals, locked, s)
 		}
 		for _, code := range start.codes[:4] {
@@ -247,7 +249,8 @@ func TestANamesakeWithHerOwnPasswordChangesNothingOfTheOwners(t *testing.T) {
 			w.answer(w.try(desk, impostor), app(farOff))
 		}
 		w.machine, w.password, w.policy.Audit = "a", firstPassword, NoAudit
-		if s := w.standing(); len(s.Alarms)+len(s.Refusals) != 0 || !bytes.Equal(before, w.model()) || !w.takes(app(0)) {
+		s := w.standing()
+		if len(s.Alarms)+len(s.Refusals) != 0 || !bytes.Equal(before, w.model()) || !w.takes(app(0)) {
 			t.Errorf("with audit %d, she has left %+v", audit, s)
 		}
 	}

@@ -77,7 +77,7 @@ func (a Account) Claim(who Owner) Claim {
 	case !a.Exists():
 		return Unrelated
 	case o.UID != who.UID:
-		anotherHome := o.HomeBorn != 0 && who.HomeBorn != 0 && !o.sameBirth(who) && !renamed.sameBirth(who)
+		anotherHome := o.HomeBorn != 0 && who.HomeBorn != 0 && !o.sameHomeBorn(who) && !renamed.sameHomeBorn(who)
 		if a.Named(who.Name) && (samePassword || !anotherHome) {
 			return Moved
 		}
@@ -87,11 +87,11 @@ func (a Account) Claim(who Owner) Claim {
 	return Unrelated
 }
 
-func (o Owner) sameBirth(who Owner) bool { return o.HomeBorn != 0 && o.HomeBorn == who.HomeBorn }
+func (o Owner) sameHomeBorn(who Owner) bool { return o.HomeBorn != 0 && o.HomeBorn == who.HomeBorn }
 
 // sharesHome follows a home that was moved, and not one made anew at its path.
 func (o Owner) sharesHome(who Owner) bool {
-	return o.sameBirth(who) || o.Home == who.Home && (o.HomeBorn == 0 || who.HomeBorn == 0)
+	return o.sameHomeBorn(who) || o.Home == who.Home && (o.HomeBorn == 0 || who.HomeBorn == 0)
 }
 
 // ownedBy returns nil if root may treat the account as who's.

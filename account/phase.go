@@ -75,12 +75,16 @@ func (s *step) move(to Phase, by cause) error {
 }
 
 // create starts an account for the event's user, which has yet to be moved to a
-// phase. It inherits nothing from the one that it replaces.
+// phase. It inherits nothing from the one that it replaces, but for the lock of
+// one that cannot be read, and so may be the same user's.
 func (s *step) create() {
 	earlier := s.facts
 	s.facts = facts{ID: s.event.ID, Born: s.stamp, Owner: s.event.Who, Enrolled: s.now().Wall}
 	if earlier.Phase == Removed {
 		s.facts.Supersedes = earlier.Revision
 	}
-	s.secrets = Secrets{Password: s.secrets.Password}
+	if s.published != nil && *s.published == FallbackAlways {
+		s.takeLock(s.event.ID)
+	}
+	s.secrets, s.published = Secrets{Password: s.secrets.Password}, nil
 }

@@ -104,24 +104,26 @@ func (s *step) lacksReleases(t scorer.Typing) bool {
 	return here.Signal == scorer.Full
 }
 
-// placeVisit is the owner's proven presence at a place.
-type placeVisit struct {
+// placeUse is the owner's proven presence at a place.
+type placeUse struct {
 	Place   Place         `json:"place,omitempty"`
 	Network Place         `json:"network,omitempty"`
 	Signal  scorer.Signal `json:"signal,omitempty"`
-	// Forgot is the account's at the time. If root forgets places later, the visit is void.
+	// Forgot is the account's at the time. If root forgets places later, this use is void.
 	Forgot stamp `json:"forgot,omitempty"`
 }
 
-func (s *step) visit() placeVisit {
-	v := placeVisit{Place: s.login.origin.Place, Network: s.login.origin.Network, Forgot: s.facts.Forgot}
+// placeUse describes the present login's.
+func (s *step) placeUse() placeUse {
+	v := placeUse{Place: s.login.origin.Place, Network: s.login.origin.Network, Forgot: s.facts.Forgot}
 	if typing := s.lastTyping(); typing != nil {
 		v.Signal = typing.Signal()
 	}
 	return v
 }
 
-func (s *step) takeVisit(v placeVisit, when Moment) {
+// takePlaceUse makes a place familiar, and with an SSH client its network too.
+func (s *step) takePlaceUse(v placeUse, when Moment) {
 	if v.Forgot != s.facts.Forgot {
 		return
 	}

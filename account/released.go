@@ -53,7 +53,8 @@ func FromFormat2(text []byte) (Account, error) {
 		f.Paper.Voided = at
 	}
 	for i := range f.Rhythms {
-		if f.Rhythms[i].Used = f.Enrolled; f.LearnedAt.After(f.Enrolled) {
+		f.Rhythms[i].Used = f.Enrolled
+		if f.LearnedAt.After(f.Enrolled) {
 			f.Rhythms[i].Used = f.LearnedAt
 		}
 	}
@@ -62,7 +63,8 @@ func FromFormat2(text []byte) (Account, error) {
 			f.Alarms[i].ID = ID(fmt.Sprint("converted-", i))
 		}
 	}
-	if f.Refusals = appended(f.Refusals, maxRefusals); !f.valid() {
+	f.Refusals = appended(f.Refusals, maxRefusals)
+	if !f.valid() {
 		return Account{}, errNotAnAccount
 	}
 	return Account{facts: f}, nil
@@ -114,7 +116,8 @@ func ForkEntry(id ID, when Moment, machine string, base, forked Account) Entry {
 }
 
 func (s *step) takeFork(forked facts, id ID) {
-	if s.mergeTries(forked); len(forked.Locks) > 0 {
+	s.mergeTries(forked)
+	if len(forked.Locks) > 0 {
 		s.takeLock(id)
 	}
 	s.facts.Paper.Sheets = edited(s.facts.Paper.Sheets, func(ours *sheet) {

@@ -83,7 +83,8 @@ type Secrets struct {
 
 // Opened returns the account with what a password has unsealed.
 func (a Account) Opened(s Secrets) Account {
-	if s.Model = s.Model.For(string(s.Password)); s.Fault == "" && s.Model.Mechanical() {
+	s.Model = s.Model.For(string(s.Password))
+	if s.Fault == "" && s.Model.Mechanical() {
 		s.Model, s.Fault = scorer.Model{}, ModelAutoTyped
 	}
 	a.secrets = s
@@ -109,9 +110,6 @@ func (a Account) missingModel() Reason {
 func (s *step) judge(model scorer.Model, t scorer.Typing, misses []float64) scorer.Judgement {
 	return model.Judge(t, misses, s.policy.Strictness)
 }
-
-// modelWithoutOutliers leaves out the typings that were probably a stranger's.
-func (a Account) modelWithoutOutliers() scorer.Model { return a.secrets.Model.WithoutOutliers() }
 
 // mayLearn reports whether the login can change the model at all.
 func (s *step) mayLearn() bool {

@@ -1,6 +1,6 @@
 package account
 
-// Root's events. Only [Lock], [Unlock] and [Rescue] work in an outage.
+// This file has root's events. Only [Lock], [Unlock] and [Rescue] work in an outage.
 
 import (
 	"errors"
@@ -38,7 +38,8 @@ func (s *step) takeOver() error {
 	if s.policy.Outage != NoOutage {
 		return ErrOutage
 	}
-	if s.followOwner(); s.Claim(s.event.Who) == Unrelated {
+	s.followOwner()
+	if s.Claim(s.event.Who) == Unrelated {
 		s.create()
 	}
 	s.noteOwner()
@@ -119,7 +120,7 @@ func (st Start) apply(s *step) error {
 		s.recordChange("enroll-passive")
 	}
 	if st.ByGroup && !st.Afresh && s.Exists() {
-		return s.cover(Coverage{Terms: st.Terms})
+		return s.enrolByGroup(Coverage{Terms: st.Terms})
 	}
 	return s.start(st.Terms, st.ByGroup)
 }
@@ -134,7 +135,8 @@ func (sp SetPhase) apply(s *step) error {
 	if err := s.mayChange(); err != nil {
 		return err
 	}
-	if s.hold(sp.Held); sp.Phase == Audited {
+	s.hold(sp.Held)
+	if sp.Phase == Audited {
 		s.recordChange("audit")
 	} else {
 		s.recordChange("enforce")
@@ -152,7 +154,8 @@ func (r RenewFallback) apply(s *step) error {
 	if !s.facts.Phase.Enrolled() {
 		return ErrStillEnrolling
 	}
-	if s.renew(r.Held); r.Held.Codes().Left() > 0 {
+	s.renew(r.Held)
+	if r.Held.Codes().Left() > 0 {
 		s.recordChange("recovery")
 	} else {
 		s.recordChange("authenticator")
@@ -266,7 +269,7 @@ func (r Rescue) apply(s *step) error {
 		return err
 	}
 	issued := rescue{window{s.now(), r.Within}, s.stamp, r.Code.Codes()}
-	s.enter(Entry{Rescue: &rescueEntry{issued}, Local: s.policy.Outage == FleetOutage})
+	s.makeEntry(Entry{Rescue: &rescueEntry{issued}, Local: s.policy.Outage == FleetOutage})
 	s.recordChange("rescue")
 	return nil
 }

@@ -190,7 +190,8 @@ func (s *state) checkScoring(st loginStep) {
 
 func (s *state) checkTeaching(st loginStep) {
 	was, is := st.before.facts, st.after.facts
-	taught := !reflect.DeepEqual(was.Rhythms, is.Rhythms) || st.before.secrets.Model.Len() != st.after.secrets.Model.Len()
+	taught := !reflect.DeepEqual(was.Rhythms, is.Rhythms) ||
+		st.before.secrets.Model.Len() != st.after.secrets.Model.Len()
 	proved := st.Login.verdict == Recovered || st.Login.verdict == Pass && st.Reason != InGrace
 	passedAudit := st.Verdict == NotEnforced && st.Judgement.Pass
 	if passedAudit {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"keyprint/account/recovery"
 	"keyprint/scorer"
@@ -207,10 +206,9 @@ func TestNoReachableStateBreaksARule(t *testing.T) {
 	var allStates, allTransitions int
 	for _, search := range searches {
 		t.Run(search.name, func(t *testing.T) {
-			began := time.Now()
 			states, transitions := search.run(t)
 			allStates, allTransitions = allStates+states, allTransitions+transitions
-			t.Logf("%d states and %d transitions, in %s", states, transitions, time.Since(began).Round(time.Millisecond))
+			t.Logf("%d states and %d transitions", states, transitions)
 		})
 	}
 	t.Logf("%d states and %d transitions in all", allStates, allTransitions)

@@ -69,8 +69,10 @@ func (a Account) Standing(who Owner, c Coverage, now Moment, p Policy) Standing 
 	for _, r := range a.liveRefusals(now) {
 		s.Refusals = append(s.Refusals, r.Sighting)
 	}
-	if s.Enforced = s.Claim != Unrelated && a.enforced(p); s.Enforced {
-		switch s.Obstacle = a.accountObstacle(who, p); {
+	s.Enforced = s.Claim != Unrelated && a.enforced(p)
+	if s.Enforced {
+		s.Obstacle = a.accountObstacle(who, p)
+		switch {
 		case s.Obstacle != "":
 		case len(s.Refusals) >= p.Budget:
 			s.Obstacle = BudgetSpent

@@ -15,11 +15,11 @@ func (s *step) try(t Typed) error {
 			s.decide(Refuse, PasswordChanged)
 			return nil
 		}
-	} else if err := s.cover(s.login.origin.Coverage); err != nil {
+	} else if err := s.enrolByGroup(s.login.origin.Coverage); err != nil {
 		return err
 	}
-	if reason := s.bystander(); reason != "" {
-		s.standBy(reason)
+	if reason := s.whyNoAccount(); reason != "" {
+		s.answerWithoutAccount(reason)
 		return nil
 	}
 	s.noteOwner()
@@ -36,7 +36,7 @@ func (s *step) try(t Typed) error {
 	case s.mustProve():
 		s.challenge(t)
 	default:
-		s.letIn(t)
+		s.acceptPassword(t)
 	}
 	return nil
 }
@@ -56,8 +56,8 @@ func (s *step) tryUnreadable() {
 	}
 }
 
-// bystander says why the account has nothing to do with the login, if it has not.
-func (s *step) bystander() Reason {
+// whyNoAccount says why the account has nothing to do with the login, if it has not.
+func (s *step) whyNoAccount() Reason {
 	switch {
 	case !s.Exists() || s.Dormant(s.login.origin.Coverage):
 		return NotEnrolled
@@ -67,9 +67,9 @@ func (s *step) bystander() Reason {
 	return ""
 }
 
-// standBy answers for a user who has no account. One who is required to enrol can
+// answerWithoutAccount answers for a user who has no account. One who is required to enrol can
 // lack it only if an earlier user's is in the way, which root alone may replace.
-func (s *step) standBy(reason Reason) {
+func (s *step) answerWithoutAccount(reason Reason) {
 	if s.login.origin.Coverage.Required && s.policy.Audit == NoAudit {
 		s.record(Barred, reason)
 		s.decide(Refuse, Overdue)
@@ -81,8 +81,8 @@ func (s *step) standBy(reason Reason) {
 // mustProve reports whether the login needs the rhythm or the fallback.
 func (s *step) mustProve() bool { return s.enforced(s.policy) || s.login.origin.Purpose != LogIn }
 
-// letIn is for a user whose password is enough here.
-func (s *step) letIn(t Typed) {
+// acceptPassword is for a user whose password is enough here.
+func (s *step) acceptPassword(t Typed) {
 	if s.secrets.Rhythm != "" { // with the old password, a new uid is no stranger's
 		s.followOwner()
 	}
@@ -182,7 +182,7 @@ func (sc score) apply(s *step) error {
 		s.admit(proof{Rhythm: true}, sc.refusal)
 		return nil
 	}
-	s.enter(Entry{Miss: &missEntry{Refusal: sc.refusal, Miss: s.out.Judgement.Miss}})
+	s.makeEntry(Entry{Miss: &missEntry{Refusal: sc.refusal, Miss: s.out.Judgement.Miss}})
 	s.recordTry(ByRhythm)
 	if s.spent(0) {
 		s.offerFallback(ByRhythm)

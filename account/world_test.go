@@ -191,7 +191,8 @@ func (w *world) importing(digest string, held recovery.Held) Import {
 	id := ID("import-" + digest)
 	w.brought = []sealedModel{{id: id, password: firstPassword, model: exported}}
 	return Import{
-		From: w.who.Name, Digest: digest, Rhythm: Rhythm{ID: id, Summary: summarise(exported)}, Phase: Enforced, Held: held,
+		From: w.who.Name, Digest: digest, Rhythm: Rhythm{ID: id, Summary: summarise(exported)},
+		Phase: Enforced, Held: held,
 	}
 }
 

@@ -15,7 +15,8 @@ func TestACodeWorksOnceHoweverItIsTypedOrPasted(t *testing.T) {
 	codes := sheet.ForRoot().Codes()
 	for _, typed := range []string{
 		code, "7kq2m0xd4trbw1hc", " 7KQ2 M0XD\t4TRB W1HC ", "7KQ2–MOXD—4TRB-WlHC", code + "\r\n", "“" + code + "”.",
-		"`" + code + "`", "\ufeff7KQ2\u2011M0XD\u00a04TRB\u200bW1HC\u200e", "７ＫＱ２ーＭ０ＸＤー４ＴＲＢーＷ１ＨＣ",
+		"`" + code + "`", "\ufeff7KQ2\u2011M0XD\u00a04TRB\u200bW1HC\u200e",
+		"７ＫＱ２ーＭ０ＸＤー４ＴＲＢーＷ１ＨＣ",
 		"    " + code + "    AAAA-AAAA-AAAA-AAAA", "AAAA-AAAA-AAAA-AAAA    " + code,
 	} {
 		hash, known := codes.Find(typed)

@@ -61,7 +61,8 @@ func (t Timings) Open(key Key) (s account.Secrets, fault error) {
 		if _, err := key.open(forCheck, m.Check); err != nil {
 			continue
 		}
-		if s.Rhythm, fault = m.ID, m.Fault; fault == nil {
+		s.Rhythm, fault = m.ID, m.Fault
+		if fault == nil {
 			if s.Model, fault = key.openModel(m.Data); fault != nil {
 				fault = fmt.Errorf("the model %w: %w", ErrDamaged, fault)
 			}

@@ -41,15 +41,15 @@ const (
 	scrapPrefix = ".old-"
 )
 
-// Journal is [Home]'s.
+// Journal returns where changes wait during an outage: in Dir, or else in Run.
 func (d Disk) Journal() Journal {
 	return Journal{filepath.Join(d.Dir, "journal"), filepath.Join(d.Run, "journal")}
 }
 
-// Now is [Home]'s.
+// Now returns the present by this machine's clock.
 func (d Disk) Now() account.Moment { return clock.Now() }
 
-// Fleet is [Home]'s.
+// Fleet is zero, since no other machine shares a disk.
 func (d Disk) Fleet() Fleet { return Fleet{} }
 
 // Prepare makes the directories that a login may have to write to, and returns

@@ -182,13 +182,15 @@ func checkSample(t *testing.T, sample string) {
 		if s := rootFor(home, carol).standing(t); s.Phase != account.Learning || s.Typings != 2 || !s.Locked {
 			t.Errorf("carol came back as %+v", s)
 		}
-		if s := rootFor(home, dave).standing(t); s.Phase != account.Invited || s.Until.Sub(facts.Now.Wall) < 6*24*time.Hour {
+		s := rootFor(home, dave).standing(t)
+		if s.Phase != account.Invited || s.Until.Sub(facts.Now.Wall) < 6*24*time.Hour {
 			t.Errorf("dave came back as %+v", s)
 		}
 		if !tidied {
 			return
 		}
-		if carols, daves := d.Published(carol), d.Published(dave); carols != account.FallbackAlways || daves > account.IfRequired {
+		carols, daves := d.Published(carol), d.Published(dave)
+		if carols != account.FallbackAlways || daves > account.IfRequired {
 			t.Errorf("%d is published for carol, and %d for dave", carols, daves)
 		}
 		groups, err := d.Groups()

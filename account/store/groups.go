@@ -38,7 +38,8 @@ func (d Disk) terms(gid uint32) account.Terms {
 	if json.Unmarshal(text, &t) != nil || t.Phase != account.Invited || !t.Then.Enrolled() {
 		t = account.Terms{Phase: account.Learning}
 	}
-	if t.Required = exists(d.groupPath(gid) + requiredSuffix); t.Required {
+	t.Required = exists(d.groupPath(gid) + requiredSuffix)
+	if t.Required {
 		t.Phase, t.Then = account.Invited, cmp.Or(t.Then, account.Enforced)
 	}
 	return t

@@ -153,7 +153,8 @@ func hasOwnMounts(t *testing.T) bool {
 		return true
 	}
 	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	again.Env, again.SysProcAttr = append(os.Environ(), variable+"=1"), &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
+	again.Env = append(os.Environ(), variable+"=1")
+	again.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
 	if os.Geteuid() != 0 {
 		again.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER
 		again.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}

@@ -26,7 +26,7 @@ type Keeper struct {
 
 	// Admin names whoever runs the command. It is empty for a login.
 	Admin string
-	// Replace has a profile that cannot be read count as none.
+	// Replace has a profile that cannot be read count as none, but for its lock.
 	Replace bool
 	// Brought are the sealed models that go with an [account.Import] or an [account.Merge].
 	Brought seal.Timings
@@ -100,7 +100,8 @@ func (k *Keeper) event(action account.Action) account.Event {
 
 func (k *Keeper) policy(outage account.Outage) account.Policy {
 	p := k.Policy
-	if p.Outage = outage; p.Audit == account.AuditEverywhere && k.Home.Fleet().EnforcedElsewhere {
+	p.Outage = outage
+	if p.Audit == account.AuditEverywhere && k.Home.Fleet().EnforcedElsewhere {
 		p.Audit = account.AuditHere
 	}
 	return p
@@ -121,9 +122,10 @@ func (k *Keeper) read() (v view, err error) {
 		if !k.Replace || errors.Is(err, ErrNewer) {
 			return view{}, err
 		}
-		v = view{profile: Profile{Unreadable: err}}
+		v = view{profile: Profile{Account: account.Unreadable(k.Home.Published(k.Who)), Unreadable: err}}
 	}
-	if v.secrets.Password = k.Password; k.Password != nil && len(v.profile.Timings.Models) > 0 {
+	v.secrets.Password = k.Password
+	if k.Password != nil && len(v.profile.Timings.Models) > 0 {
 		v.secrets, v.modelFault = v.profile.Timings.Open(k.Key(v.profile.Timings.Salt))
 	}
 	return v, nil
@@ -148,6 +150,13 @@ func (k *Keeper) applyOne(e account.Event) (Result, error) {
 			return Result{}, err
 		}
 		late := time.Since(start) > contention
+		if late && errors.Is(err, ErrStale) || errors.Is(err, ErrBusy) {
+			// Nothing was written, and others have had time to use the same code.
+			var unreadable error
+			if v, unreadable = k.read(); unreadable != nil {
+				return Result{}, unreadable
+			}
+		}
 		if err != nil && (late || !errors.Is(err, ErrStale)) {
 			r, err = k.applyInOutage(v, e, err)
 		}
@@ -184,20 +193,31 @@ func (k *Keeper) applyInOutage(v view, e account.Event, cause error) (Result, er
 	if k.Home.Fleet().Machine != "" {
 		outage = account.FleetOutage
 	}
-	var err error
 	r := k.decide(v, e, outage)
-	// A full disk can still take a record, which a reboot does not forget.
-	if r.Entry != nil && (!errors.Is(cause, ErrNoRoom) || r.Entry.Local || k.write(v, r) != nil) {
-		err = k.Home.Journal().Append(v.profile.Key, v.waiting, *r.Entry)
-	}
+	err := k.keepEntry(v, r, cause)
 	if err != nil && r.Entry.Binding() {
 		r = k.decide(v, e, account.TotalOutage)
 	}
-	if r.Outage = errors.Join(cause, err); errors.Is(r.Err, account.ErrOutage) {
+	r.Outage = errors.Join(cause, err)
+	if errors.Is(r.Err, account.ErrOutage) {
 		r.Err = fmt.Errorf("%w: %w", r.Err, r.Outage)
 	}
 	if errors.Is(err, ErrStale) {
 		return r, err
 	}
 	return r, nil
+}
+
+// keepEntry stores the entry that a result has, if it has one.
+func (k *Keeper) keepEntry(v view, r Result, cause error) error {
+	if r.Entry == nil {
+		return nil
+	}
+	// A full disk can still take a record, which a reboot does not forget.
+	if errors.Is(cause, ErrNoRoom) && !r.Entry.Local {
+		if err := k.write(v, r); err == nil || errors.Is(err, ErrStale) {
+			return err
+		}
+	}
+	return k.Home.Journal().Append(v.profile.Key, v.waiting, *r.Entry)
 }

@@ -42,7 +42,8 @@ func (d Disk) each(models bool, visit func(Listing)) error {
 					l = d.look(top, uids[i], scratch)
 				}
 				waiting, _ := journal.Waiting(decimal(uids[i])) // then a login has just taken it home
-				if l.Account = waiting.Over(l.Account, true); !errors.Is(l.Fault, account.ErrNotEnrolled) {
+				l.Account = waiting.Over(l.Account, true)
+				if !errors.Is(l.Fault, account.ErrNotEnrolled) {
 					visit(l)
 				}
 			}
@@ -71,7 +72,7 @@ func (d Disk) look(top *os.File, uid uint32, scratch []byte) Listing {
 	return l
 }
 
-// HomeOf is [Registry]'s.
+// HomeOf returns the disk itself, which keeps everyone's account.
 func (d Disk) HomeOf(account.Owner) Registry { return d }
 
 // Filed is [Registry]'s. It goes by the roster.
@@ -82,13 +83,14 @@ func (d Disk) Filed(name string) (Listing, error) {
 	}
 	l := Listing{Owner: account.Owner{UID: listed.uid, Name: name}}
 	p, err := d.Read(l.Owner)
-	if l.Account, l.Fault = p.Account, err; err == nil && !l.Account.Named(name) {
+	l.Account, l.Fault = p.Account, err
+	if err == nil && !l.Account.Named(name) {
 		return Listing{}, account.ErrNotEnrolled
 	}
 	return l, nil
 }
 
-// Rename is [Registry]'s.
+// Rename gives the account of from to the user to, in an admin's name.
 func (d Disk) Rename(from, to account.Owner, admin string) error {
 	_, err := (&Keeper{Home: d, Who: from, Admin: admin}).Apply(account.Rename{To: to})
 	return err

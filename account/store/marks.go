@@ -54,10 +54,11 @@ func (f *folder) publish(earlier account.Account) {
 	var err error
 	ours, names := rosterLine{f.uid, f.Account.Demand() >= account.UnlessAudited}, f.Account.Names()
 	for _, name := range names {
-		// A name goes to the last account to be enforced under it, or to be moved.
-		news := earlier.Demand() < account.UnlessAudited || earlier.Owner().UID != f.Account.Owner().UID
 		listed, found := f.disk.lookUp(name)
-		takes := !found || listed.uid == f.uid || !f.disk.hasFolder(listed.uid) || ours.enforced && news && name == names[0]
+		free := !found || listed.uid == f.uid || !f.disk.hasFolder(listed.uid)
+		// A name that two accounts have goes to the last to be enforced under it, or to be moved.
+		justChanged := earlier.Demand() < account.UnlessAudited || earlier.Owner().UID != f.Account.Owner().UID
+		takes := free || ours.enforced && justChanged && name == names[0]
 		if takes && (!found || listed != ours) {
 			err = errors.Join(err, f.disk.list(name, ours))
 		}
@@ -73,7 +74,7 @@ func (f *folder) publish(earlier account.Account) {
 	}
 }
 
-// Published is [Home]'s.
+// Published returns the most that the marks, the roster and the journal allow a user's account to demand.
 func (d Disk) Published(who account.Owner) account.Demand {
 	listed, _ := d.lookUp(who.Name)
 	switch {

@@ -75,7 +75,8 @@ func (f *folder) writeModels(models []seal.Model, next *record) error {
 			return err
 		}
 		next.Models = append(next.Models, modelFile{m.ID, m.Check, name, new(crc32.ChecksumIEEE(m.Data))})
-		if next.Spare = ""; i >= 0 {
+		next.Spare = ""
+		if i >= 0 {
 			next.Spare = f.Models[i].Name
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"keyprint/account/recovery"
 )
 
-// atOnce returns how many of n parallel logins end for this reason or with this verdict.
+// atOnce returns how many of n parallel logins have a result that counts.
 func atOnce(t *testing.T, n int, counts func(Result) bool, login func() (Result, error)) int {
 	var count atomic.Int64
 	var logins sync.WaitGroup
@@ -60,7 +60,9 @@ func TestTriesThroughTheJournalGetNoMoreThanTheBudget(t *testing.T) {
 		impatient, thaw := frozen(t, d)
 		scored := 0
 		for range 16 / parallel {
-			scored += atOnce(t, parallel, wasScored, func() (Result, error) { return impatient.alice().Apply(typed(impostor)) })
+			scored += atOnce(t, parallel, wasScored, func() (Result, error) {
+				return impatient.alice().Apply(typed(impostor))
+			})
 		}
 		must(t, thaw())
 		d.Replay()
@@ -120,7 +122,8 @@ func wantOutageTakenHome(t *testing.T, d Disk, codes []string) {
 	p, err := d.Read(alice)
 	must(t, err)
 	s := p.Account.Standing(alice, account.Coverage{}, d.Now(), policy)
-	if index, _ := d.Journal().Index(); len(index) != 0 || !s.Locked || len(s.Refusals) != 1 || s.CodesLeft != len(codes)-1 {
+	index, _ := d.Journal().Index()
+	if len(index) != 0 || !s.Locked || len(s.Refusals) != 1 || s.CodesLeft != len(codes)-1 {
 		t.Errorf("the journal has %v, and the home %+v", index, s)
 	}
 }
@@ -211,7 +214,8 @@ func TestAFullDiskAtAnyWriteLosesNoAccountAndLocksNoOneOut(t *testing.T) {
 		k.must(t, typed(impostor))
 		_, err := keeperOf(d, bob, password).Apply(enrolment(recovery.NewSheet(1)))
 		enrolments[err == nil]++
-		if a, unreadable := keeperOf(d, bob, password).Read(); unreadable != nil || a.Secrets().Model.Ready() != (err == nil) {
+		a, unreadable := keeperOf(d, bob, password).Read()
+		if unreadable != nil || a.Secrets().Model.Ready() != (err == nil) {
 			t.Fatalf("%s: bob's enrolment got %v, and is half made: %v", limit, err, unreadable)
 		}
 		must(t, os.RemoveAll(d.Run)) // a reboot
@@ -247,6 +251,34 @@ func TestAWriteWhoseAnswerIsLostCountsOnce(t *testing.T) {
 	k.must(t, typed(impostor))
 	if s := d.alice().standing(t); len(s.Refusals) != 1 || len(s.Alarms) != 1 || s.CodesLeft != len(codes)-1 {
 		t.Errorf("it has left %+v", s)
+	}
+}
+
+// beaten is a home whose next write fails, after another login has got in first.
+type beaten struct {
+	Disk
+	cause error
+	rival *func()
+}
+
+func (b beaten) Write(who account.Owner, was Profile, next *Profile) error {
+	if rival := *b.rival; rival != nil {
+		*b.rival = nil
+		rival()
+		return b.cause
+	}
+	return b.Disk.Write(who, was, next)
+}
+
+func TestACodeThatWasUsedDuringAFailedWriteDoesNotWorkAgain(t *testing.T) {
+	for _, cause := range []error{ErrBusy, ErrNoRoom} {
+		d, codes := enrolled(t)
+		offer := d.alice().must(t, typed(nil))
+		rival := func() { d.alice().wantCode(t, codes[0], account.Recovered) }
+		k := keeperOf(beaten{d, cause, &rival}, alice, password)
+		if r := k.must(t, account.Code{Login: offer.Login, Typed: codes[0]}); r.Verdict != account.Refuse {
+			t.Errorf("after %q, the code got %s", cause, r.Verdict)
+		}
 	}
 }
 

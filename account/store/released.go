@@ -35,7 +35,8 @@ func decodeFormat1(body []byte) (r record, err error) {
 		return record{}, errors.Join(seal.ErrDamaged, err)
 	}
 	var rhythms []account.Rhythm
-	if r.Salt = old.Salt; old.Model != "" {
+	r.Salt = old.Salt
+	if old.Model != "" {
 		rhythms = []account.Rhythm{{ID: "model", Summary: old.Summary}}
 		r.Models = []modelFile{{ID: "model", Check: old.Check, Name: old.Model}}
 	}

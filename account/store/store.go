@@ -22,8 +22,8 @@ type Profile struct {
 	Key string
 	// Serial changes with each write of the profile.
 	Serial int64
-	// Unreadable is set, and nothing else, for a profile that cannot be read and
-	// that root is about to replace.
+	// Unreadable is set for a profile that cannot be read and that root is about
+	// to replace. Its account is then only a stand-in, from [account.Unreadable].
 	Unreadable error
 }
 

@@ -142,7 +142,8 @@ func fullest(t *testing.T) account.Account {
 func TestTheFullestAccountFitsItsRecord(t *testing.T) {
 	a, d := fullest(t), diskIn(t.TempDir())
 	s := a.Standing(a.Owner(), account.Coverage{}, d.Now(), policy)
-	if len(s.Places) != 32 || len(s.Refusals) != 10 || len(s.Alarms) != 8 || s.CodesLeft != 40 || len(s.Audit.Fallbacks) < 40 {
+	if len(s.Places) != 32 || len(s.Refusals) != 10 || len(s.Alarms) != 8 || s.CodesLeft != 40 ||
+		len(s.Audit.Fallbacks) < 40 {
 		t.Fatalf("the account is not full: %+v", s)
 	}
 	must(t, d.Write(alice, Profile{}, &Profile{Account: a, Timings: seal.Timings{Salt: seal.NewSalt()}}))
@@ -312,6 +313,22 @@ func TestAnExportIsCheckedWithoutThePassword(t *testing.T) {
 	} {
 		if _, err := ReadExport(bytes.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestReplacingAProfileThatCannotBeReadKeepsItsLock(t *testing.T) {
+	for _, locked := range []bool{false, true} {
+		d, _ := enrolled(t)
+		if locked {
+			rootFor(d, alice).must(t, account.Lock{})
+		}
+		must(t, os.Truncate(d.path(recordName), 10))
+		k := d.alice()
+		k.Replace = true
+		k.wantCode(t, k.enrol(t)[0], account.Recovered)
+		if s := k.standing(t); s.Locked != locked || s.Phase != account.Enforced {
+			t.Errorf("locked=%v has become %+v", locked, s)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package account
 
-// What a login asks of someone who has got in. None of it decides the login.
+// This file has what a login asks of someone who has got in: typings to learn from,
+// and a new fallback. None of it decides the login.
 
 import (
 	"errors"
@@ -15,9 +16,9 @@ var ErrOvertaken = errors.New("the account was changed meanwhile")
 
 var errUnusable = errors.New("that cannot be learned or kept")
 
-// askForUpkeep asks for what an enrolled account lacks. Someone who passed by the
+// askForSetUp asks for what an enrolled account lacks. Someone who passed by the
 // rhythm alone may be a lucky thief, and is given no fallback.
-func (s *step) askForUpkeep() {
+func (s *step) askForSetUp() {
 	origin, last := s.login.origin, s.facts.LastFallback
 	recovered, rescued := s.login.verdict == Recovered, s.rescued(s.now())
 	needsModel := recovered && s.mayLearn() && !s.secrets.Model.Ready() && !origin.Expired
@@ -29,14 +30,14 @@ func (s *step) askForUpkeep() {
 		s.login.asked = AskPractice
 	case needsCodes:
 		s.login.asked = AskNewFallback
-	case rescued && last.Service == origin.Service && last.Place == origin.Place && last.sameSeat(s.sighting()):
+	case rescued && last.Service == origin.Service && last.Place == origin.Place && last.sameTerminal(s.sighting()):
 		// The rescued login ran out of time, and she is back where she was.
 		s.login.asked = AskNewFallback
 	}
 }
 
-// resumeUpkeep is resume for a question that followed the verdict.
-func (s *step) resumeUpkeep(l Login, answered Question) error {
+// resumeSetUp is resume for a question that followed the verdict.
+func (s *step) resumeSetUp(l Login, answered Question) error {
 	if err := s.resume(l, answered); err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ type Practice struct {
 }
 
 func (p Practice) apply(s *step) error {
-	if err := s.resumeUpkeep(p.Login, AskPractice); err != nil {
+	if err := s.resumeSetUp(p.Login, AskPractice); err != nil {
 		return err
 	}
 	if (Typed{Typing: p.Typing}).flaw() != "" {
@@ -80,8 +81,8 @@ func (p Practice) apply(s *step) error {
 	}
 	s.login.typings = []scorer.Typing{p.Typing}
 	s.learn(s.login.typings)
-	s.takeVisit(s.visit(), s.now())
-	s.askForUpkeep()
+	s.takePlaceUse(s.placeUse(), s.now())
+	s.askForSetUp()
 	return nil
 }
 
@@ -92,7 +93,7 @@ type Equip struct {
 }
 
 func (e Equip) apply(s *step) error {
-	if err := s.resumeUpkeep(e.Login, AskNewFallback); err != nil {
+	if err := s.resumeSetUp(e.Login, AskNewFallback); err != nil {
 		return err
 	}
 	if e.Held.Empty() {
