@@ -111,6 +111,8 @@ type remote struct {
 	conversation
 	// timed says that the client has timed a typing, and reading that someone has typed a code.
 	timed, reading bool
+	// ownClient says that the client is keyprint-ssh.
+	ownClient bool
 }
 
 func (r *remote) password(reason, label string) (capture.Entry, error) {
@@ -122,12 +124,12 @@ func (r *remote) password(reason, label string) (capture.Entry, error) {
 	challenge := capture.NewChallenge()
 	answer, err := r.link.Ask(challenge.Prompt(cmp.Or(label, "Password")))
 	entry := challenge.Parse(answer)
-	r.timed = r.timed || entry.Typing != nil
+	r.timed, r.ownClient = r.timed || entry.Typing != nil, entry.Client
 	return entry, err
 }
 
 func (r *remote) secret(reason, prompt string) ([]byte, error) {
-	if !r.timed {
+	if !r.ownClient {
 		reason = screen.WithoutQR(reason) // stock ssh may show it as thousands of escapes
 	}
 	return r.conversation.secret(reason, prompt)
