@@ -17,8 +17,10 @@ func TestClientSendsOtherServersTheBarePassword(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
 		s.configure("KbdInteractiveAuthentication yes")
 		s.serve()
-		for method, prompt := range map[string]string{"password": bobPrompt, "keyboard-interactive": "(bob@localhost) Password: "} {
-			term := s.spawn("keyprint-ssh", "-o", "PreferredAuthentications="+method, "bob@localhost", whoami+"; exit 7")
+		for method, prompt := range map[string]string{"password": bobPrompt,
+			"keyboard-interactive": "(bob@localhost) Password: "} {
+			term := s.spawn("keyprint-ssh", "-o", "PreferredAuthentications="+method, "bob@localhost",
+				whoami+"; exit 7")
 			term.Expect(prompt)
 			term.Type(bobPassword, typist.New(1, bobPassword).Usual())
 			term.Expect("in as bob")
@@ -59,11 +61,13 @@ func TestClientAsksSSHsOwnQuestions(t *testing.T) {
 func TestClientLeavesTheUsersAskpassItsWork(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
 		s.serve()
-		s.WriteFile("/root/askpass", "#!/bin/sh\n[ \"$SSH_ASKPASS_PROMPT\" = confirm ] || echo '"+bobPassword+"'\n", 0o755)
+		s.WriteFile("/root/askpass", "#!/bin/sh\n[ \"$SSH_ASKPASS_PROMPT\" = confirm ] || echo '"+bobPassword+"'\n",
+			0o755)
 		login := rig.Command("keyprint-ssh", "bob@localhost", whoami)
 		desktop := []string{"SSH_ASKPASS=/root/askpass", "DISPLAY=:99"}
 
-		if r := s.Run(login); r.Code != 255 || !strings.Contains(r.Stderr, "Permission denied") || strings.Contains(r.Stderr, "keyprint") {
+		if r := s.Run(login); r.Code != 255 || !strings.Contains(r.Stderr, "Permission denied") ||
+			strings.Contains(r.Stderr, "keyprint") {
 			t.Errorf("with no terminal: %+v", r)
 		}
 		if r := s.Run(login.WithEnv(desktop...)); r.Stdout != "in as bob\n" {
@@ -73,7 +77,8 @@ func TestClientLeavesTheUsersAskpassItsWork(t *testing.T) {
 
 		// A confirmation goes to the desktop, and without one is refused.
 		for socket, env := range map[string][]string{"/root/refuses": nil, "/root/allows": desktop} {
-			master := rig.Command("keyprint-ssh", "-i", "/root/key", "-o", "ControlMaster=ask", "-S", socket, "-N", "bob@localhost")
+			master := rig.Command("keyprint-ssh", "-i", "/root/key", "-o", "ControlMaster=ask", "-S", socket, "-N",
+				"bob@localhost")
 			s.Spawn(master.WithEnv(env...))
 			s.Eventually("the control socket", func() bool { return s.Exists(socket) })
 			r := s.Run(rig.Command("ssh", "-o", "BatchMode=yes", "-S", socket, "bob@localhost", whoami))
@@ -133,7 +138,8 @@ func TestClientCanBeInstalledAsSSH(t *testing.T) {
 			t.Errorf("ssh -V: %+v", r)
 		}
 		s.Sh(`rm /usr/bin/ssh`)
-		if r := s.Run(rig.Command("ssh", "-V")); r.Code != 255 || !strings.Contains(r.Stderr, "install the OpenSSH client") {
+		if r := s.Run(rig.Command("ssh", "-V")); r.Code != 255 ||
+			!strings.Contains(r.Stderr, "install the OpenSSH client") {
 			t.Errorf("with no ssh: %+v", r)
 		}
 	})

@@ -37,6 +37,8 @@ func TestManyLoginsLeaveNothingBehind(t *testing.T) {
 	eachSuite(t, func(t *testing.T, s *site) {
 		s.configure("MaxStartups 100")
 		s.guard()
+		// The askpass script cannot sign, and so has no place.
+		s.WriteFile("/etc/keyprint/config.toml", `new_places = "score"`, 0o644)
 		s.WriteFile("/root/askpass", askpass, 0o755)
 		for i := range atOnce {
 			s.AddUser(fmt.Sprint("user", i), password)
@@ -55,14 +57,16 @@ func TestManyLoginsLeaveNothingBehind(t *testing.T) {
 		var lanes []*rig.Process
 		for i := range atOnce {
 			args := append([]string{"bash", "-c", lane, "lane", fmt.Sprint("user", i)}, answers...)
-			lanes = append(lanes, s.Start(rig.Command(args...).WithEnv("SSH_ASKPASS=/root/askpass", "SSH_ASKPASS_REQUIRE=force")))
+			lanes = append(lanes, s.Start(rig.Command(args...).WithEnv("SSH_ASKPASS=/root/askpass",
+				"SSH_ASKPASS_REQUIRE=force")))
 		}
 		// Each wait is for one more round, so only a hang runs out of patience.
 		for done := atOnce; done <= logins*3/5; done += atOnce {
 			s.awaitLog("verdict=", done)
 		}
 		for i, p := range lanes {
-			want := strings.Repeat(fmt.Sprintf("wrong \nowner user%d\nvanish \nowner user%[1]d\nowner user%[1]d\n", i), logins/atOnce/5)
+			want := strings.Repeat(fmt.Sprintf("wrong \nowner user%d\nvanish \nowner user%[1]d\nowner user%[1]d\n", i),
+				logins/atOnce/5)
 			if r := p.Wait(); r.Stdout != want {
 				t.Errorf("user%d: %+v", i, r)
 			}

@@ -8,19 +8,22 @@ import (
 	"keyprint/test/rig"
 )
 
-// These tests mix release 0.1.0 with the present build.
+// These tests mix earlier releases with the present build.
 
 func TestOldClientGetsTheFallback(t *testing.T) {
-	eachSuite(t, func(t *testing.T, s *site) {
-		s.CopyIn(rig.Releases[0].Deb(t), "/root/old.deb")
+	t.Parallel()
+	s := newSite(t, rig.Options{Suite: rig.Bookworm})
+	s.guard()
+	s.serve()
+	for i, release := range rig.Releases {
+		s.CopyIn(release.Deb(t), "/root/old.deb")
 		s.Sh(`dpkg -x /root/old.deb /opt/old`)
-		s.guard()
-		s.serve()
 		term := s.spawn("/opt/old/usr/bin/keyprint-ssh", "alice@localhost", whoami)
 		s.owner(term, stockPrompt)
-		answer(term, codePrompt, s.codes[0])
+		term.Expect("the present release of keyprint-ssh")
+		answer(term, codePrompt, s.codes[i])
 		s.wantIn(term, "alice")
-	})
+	}
 }
 
 func TestServerSetUpByTheOldRelease(t *testing.T) {
@@ -46,11 +49,17 @@ func TestServerSetUpByTheOldRelease(t *testing.T) {
 	// The old server gets the bare password from the new client, and so asks for a code.
 	s.Eventually("sshd", func() bool { return s.offered("root") == "publickey" })
 	term := s.spawn("/opt/keyprint-ssh", "alice@localhost", whoami)
-	s.owner(term, "Password:  [keyprint1 ")
+	s.owner(term, "[keyprint1 ")
 	answer(term, codePrompt, s.codes[0])
 	s.wantIn(term, "alice")
 
 	s.Sh(`dpkg -i /root/new.deb; cp -a /etc/ssh /etc/pam.d /root`)
+	// Her device is new to the upgraded server, which asks for a code once.
+	s.Eventually("sshd", func() bool { return s.offered("root") == "publickey" })
+	term = s.spawn("/opt/keyprint-ssh", "alice@localhost", whoami)
+	s.owner(term, timedPrompt)
+	answer(term, codePrompt, s.codes[1])
+	s.wantIn(term, "alice")
 	logIn()
 	s.wantSound("sshd")
 	s.wantSound("gate")

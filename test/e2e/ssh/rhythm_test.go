@@ -54,23 +54,23 @@ func TestSpentBudgetNeedsARecoveryCode(t *testing.T) {
 		s.guard()
 		s.serve()
 		once := []string{"keyprint-ssh", onlyPrompts, "-oNumberOfPasswordPrompts=1", "alice@localhost", whoami}
-		for tries := 0; ; tries++ {
-			term := s.spawn(once...)
-			s.impostor(term, timedPrompt)
-			asked := term.Next(codePrompt) != rig.Ended
-			if asked {
-				term.Paste("")
-			}
-			if s.wantOut(term); asked {
-				break
-			} else if tries > 5 {
+		for tries, spent := 0, false; !spent; tries++ {
+			if tries > 5 {
 				t.Fatal("new connections refill the budget")
 			}
+			term := s.spawn(once...)
+			s.impostor(term, timedPrompt)
+			if spent = term.Next(rig.Retyping, codePrompt) == 1; spent {
+				term.Paste("")
+			} else {
+				term.ExpectPassword().GiveUp()
+			}
+			s.wantOut(term)
 		}
 		term := s.spawn(once...)
 		s.owner(term, timedPrompt)
 		answer(term, codePrompt, s.codes[0])
-		term.Expect("wrong rhythm") // the alarm, which needs no Enter
+		term.Expect("wrong rhythm") // This is the alarm, which needs no Enter.
 		s.wantIn(term, "alice")
 
 		term = s.spawn(once...)
@@ -79,14 +79,33 @@ func TestSpentBudgetNeedsARecoveryCode(t *testing.T) {
 	})
 }
 
+func TestOwnerRetypesInOneRound(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		s.guard()
+		s.serve()
+		term := s.spawn("keyprint-ssh", onlyPrompts, "-oNumberOfPasswordPrompts=1", "alice@localhost", whoami)
+		s.impostor(term, timedPrompt)
+		term.Expect("the rhythm was off")
+		answer(term, timedPrompt, "a typo")
+		term.Expect("not the same password")
+		s.owner(term, timedPrompt)
+		s.wantIn(term, "alice")
+		if log := s.Log(); strings.Contains(log, "uthentication failure") ||
+			strings.Contains(term.Text(), "did not get in") {
+			t.Error("her retypes counted as a failure")
+		}
+	})
+}
+
 func TestStockClientNeedsTheFallback(t *testing.T) {
 	eachSuite(t, func(_ *testing.T, s *site) {
 		s.guard()
 		s.serve()
-		for _, valid := range []bool{true, false} { // a code works once
+		for _, valid := range []bool{true, false} { // A code works once.
 			term := s.spawn("ssh", onlyPrompts, "-oNumberOfPasswordPrompts=1", "alice@localhost", whoami)
 			s.owner(term, stockPrompt)
-			answer(term, codePrompt, s.codes[0])
+			term.Expect("Give a code, or connect with the present release of keyprint-ssh.\n" + codePrompt)
+			term.Paste(s.codes[0])
 			if !valid {
 				s.wantOut(term)
 				continue
@@ -97,7 +116,8 @@ func TestStockClientNeedsTheFallback(t *testing.T) {
 			s.wantExit(term, 0)
 		}
 		for _, client := range []string{"ssh", "keyprint-ssh"} {
-			term := s.spawn(client, "-oPreferredAuthentications=password", "-oNumberOfPasswordPrompts=1", "alice@localhost", whoami)
+			term := s.spawn(client, "-oPreferredAuthentications=password", "-oNumberOfPasswordPrompts=1",
+				"alice@localhost", whoami)
 			s.owner(term, "alice@localhost's password: ")
 			s.wantOut(term)
 		}
@@ -153,7 +173,8 @@ func TestKeysAndOtherUsersWorkAsBefore(t *testing.T) {
 		s.serve()
 		for _, client := range []string{"ssh", "keyprint-ssh"} {
 			s.wantIn(s.spawn(client, "-i", "/root/key", "alice@localhost", whoami), "alice")
-			for method, prompt := range map[string]string{"password": bobPrompt, "keyboard-interactive": "(bob@localhost) Password: "} {
+			for method, prompt := range map[string]string{"password": bobPrompt,
+				"keyboard-interactive": "(bob@localhost) Password: "} {
 				term := s.spawn(client, "-oPreferredAuthentications="+method, "bob@localhost", whoami)
 				answer(term, prompt, bobPassword)
 				s.wantIn(term, "bob")
@@ -178,6 +199,7 @@ func TestKeyPlusRhythm(t *testing.T) {
 
 		term = s.spawn(withKey...)
 		s.impostor(term, timedPrompt)
+		term.ExpectRetype().GiveUp()
 		s.wantOut(term)
 
 		term = s.spawn("keyprint-ssh", "alice@localhost", whoami)
@@ -199,7 +221,8 @@ func TestProgramsThatRunSSH(t *testing.T) {
 			{"/root/sftp", `sftp -S keyprint-ssh alice@localhost </root/batch`},
 			{"/root/rsync", `rsync -e keyprint-ssh alice@localhost:file /root/rsync`},
 			{"/root/git/file", `GIT_SSH_COMMAND=keyprint-ssh git clone alice@localhost:repo /root/git`},
-			{"/root/askpass", `SSH_ASKPASS=keyprint-ssh SSH_ASKPASS_REQUIRE=force scp alice@localhost:file /root/askpass`},
+			{"/root/askpass", `export SSH_ASKPASS=keyprint-ssh SSH_ASKPASS_REQUIRE=force
+				scp alice@localhost:file /root/askpass`},
 			{"/root/piped", `echo cargo | keyprint-ssh alice@localhost cat >/root/piped`},
 		} {
 			term := s.spawn("sh", "-c", c[1])
@@ -219,7 +242,8 @@ func TestForwardingAndJumpHosts(t *testing.T) {
 		term := s.spawn("keyprint-ssh", "-N", "-L", "/root/forwarded:127.0.0.1:22", "alice@localhost")
 		s.owner(term, timedPrompt)
 		s.Eventually("the forwarded socket", func() bool { return s.Exists("/root/forwarded") })
-		s.wantIn(s.spawn("ssh", "-i", "/root/key", "-oProxyCommand=nc -U /root/forwarded", "bob@localhost", whoami), "bob")
+		s.wantIn(s.spawn("ssh", "-i", "/root/key", "-oProxyCommand=nc -U /root/forwarded", "bob@localhost", whoami),
+			"bob")
 
 		term = s.spawn("keyprint-ssh", "-J", "bob@127.0.0.1", "alice@localhost", whoami)
 		answer(term, "(bob@127.0.0.1) Password: ", bobPassword)
@@ -278,6 +302,8 @@ func TestAnotherModuleAsFallback(t *testing.T) {
 		term = s.spawn(append([]string{"ssh"}, once...)...)
 		answer(term, stockPrompt, password)
 		answer(term, oathPrompt, strings.TrimSpace(s.Sh("oathtool "+secret)))
+		term.Expect("did not get in")
+		answer(term, "Press Enter to continue: ", "")
 		s.wantIn(term, "alice")
 		s.awaitLog("verdict=recovered", 1)
 
@@ -293,7 +319,7 @@ func TestLongestPasswordArrivesWithReleases(t *testing.T) {
 		typist := typist.New(1, long)
 		s.guard()
 		s.SetPassword("bob", long)
-		s.Seed("bob", long, typist.Take(20))
+		s.Seed("bob", long, typist.Take(20), s.Device("root"))
 		s.WriteFile("/etc/keyprint/config.toml", `require_releases = ["sshd"]`, 0o644)
 		s.serve()
 
@@ -343,5 +369,54 @@ func TestExpiredPasswordIsChangedAfterTheRhythm(t *testing.T) {
 		answer(term, "New password: ", "quite another 9")
 		answer(term, "Retype new password: ", "quite another 9")
 		s.wantIn(term, "alice")
+	})
+}
+
+func TestInvitedUserOnAStockClientIsTold(t *testing.T) {
+	eachSuite(t, func(_ *testing.T, s *site) {
+		s.Sh(`keyprint enroll --invite alice; keyprint enable --yes sshd`)
+		s.serve()
+		term := s.spawn("ssh", "alice@localhost")
+		answer(term, stockPrompt, password)
+		term.Expect("To enrol, log in with keyprint-ssh")
+		answer(term, "alice@rig:~$ ", whoami+"; exit")
+		s.wantIn(term, "alice")
+	})
+}
+
+// appKey finds an authenticator's key on the screen.
+const appKey = `this key: ([A-Z2-7 ]+)\n`
+
+// A client whose locale is not UTF-8 cannot be shown a QR code.
+func TestRescueSetsUpAFallbackInAnyClient(t *testing.T) {
+	eachSuite(t, func(t *testing.T, s *site) {
+		s.guard()
+		s.serve()
+		for _, c := range []struct {
+			client, locale string
+			showsQR        bool
+		}{{"ssh", "C", false}, {"keyprint-ssh", "C", false}, {"keyprint-ssh", "C.UTF-8", true}} {
+			logIn := func(code string) *rig.Terminal {
+				term := s.spawn("env", "LC_ALL="+c.locale, c.client, "alice@localhost", whoami)
+				answer(term, "Password: ", password)
+				answer(term, "ode: ", code)
+				return term
+			}
+			finish := func(term *rig.Terminal) {
+				for term.Next("Press Enter", "in as alice") == 0 {
+					term.Expect(": ")
+					term.Paste("")
+				}
+				s.wantExit(term, 0)
+			}
+			term := logIn(rig.Codes(s.Sh(`keyprint rescue alice`))[0])
+			key := strings.ReplaceAll(term.Match(appKey)[1], " ", "")
+			answer(term, "no app: ", strings.TrimSpace(s.Sh(`oathtool --totp -b "$1"`, key)))
+			finish(term)
+			if text := term.Text(); strings.Contains(text, "██") != c.showsQR || strings.Contains(text, `\342`) {
+				t.Errorf("%+v was shown:\n%s", c, text)
+			}
+			finish(logIn(strings.TrimSpace(s.Sh(`oathtool --totp -b -N "30 seconds" "$1"`, key))))
+		}
 	})
 }

@@ -102,11 +102,11 @@ func (s *site) configure(lines ...string) {
 	s.Sh(`printf '%s\n' "$@" >>/etc/ssh/sshd_config.d/50-site.conf`, lines...)
 }
 
-// enrol enforces alice.
+// enrol enforces alice. Root's keyprint-ssh is her familiar device.
 func (s *site) enrol() {
 	s.t.Helper()
 	s.alice = loadSubject(s.t)
-	s.codes = s.Seed("alice", password, s.alice.enrolment)
+	s.codes = s.Seed("alice", password, s.alice.enrolment, s.Device("root"))
 }
 
 // guard enforces alice and runs `keyprint enable sshd` with flags.
