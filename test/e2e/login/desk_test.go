@@ -16,7 +16,7 @@ import (
 const (
 	password   = "blue-fig7"
 	service    = "test"
-	codePrompt = "Recovery code: "
+	codePrompt = "ecovery code: " // with or without an app
 	budget     = scorer.DefaultBudget
 	entry      = "/var/lib/keyprint/1000" // alice's
 )

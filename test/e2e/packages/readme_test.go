@@ -42,7 +42,8 @@ func (m machine) followREADME() {
 	}
 	m.wantGuarded(sudo("alice"))
 	m.Sh(`cmp /srv/config.toml /etc/keyprint/config.toml
-		keyprint remove --yes alice; keyprint remove --yes bob; keyprint disable --yes sudo`)
+		keyprint remove --yes --group sudo; keyprint remove --yes alice; keyprint remove --yes bob
+		 keyprint disable --yes sudo`)
 }
 
 func TestTheREADMEFromThePackage(t *testing.T) {
