@@ -359,11 +359,11 @@ func TestAGraceEndsAtItsTimeAndTeachesNothing(t *testing.T) {
 
 func TestOnlyUnlockLiftsALockOrAnAuditAfterANewUIDAndAnImport(t *testing.T) {
 	w := newWorld(t)
-	w.root(w.importing("nightly", w.newSheet()))
+	w.root(w.importing(w.newSheet()))
 	w.root(SetPhase{Phase: Audited})
 	w.root(Lock{})
 	w.who.UID = 4242
-	w.root(w.importing("nightly", w.newSheet()))
+	w.root(w.importing(w.newSheet()))
 	if s := w.standing(); !s.Locked || s.Phase != Audited || s.Claim != Own {
 		t.Errorf("after the import: %+v", s)
 	}
@@ -382,7 +382,7 @@ func TestAnEventThatChangesNothingSaysSoAfterAnyEncoding(t *testing.T) {
 	w.try(desk, impostor)
 	for _, action := range []Action{
 		Lock{}, Unlock{}, Clear{}, EndGrace{}, Replay{}, SetPhase{Phase: Audited}, Start{Terms: invitationTerms},
-		w.importing("nightly", w.newSheet()), Revoke{Codes: true, App: true}, Rename{alice}, Merge{Other: w.home},
+		w.importing(w.newSheet()), Revoke{Codes: true, App: true}, Rename{alice}, Merge{Other: w.home},
 	} {
 		for again := range 2 {
 			before := w.reload()

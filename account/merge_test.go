@@ -24,7 +24,7 @@ func (w world) cutOff(machine string) *world {
 	return &w
 }
 
-func (w *world) replay(from *world) Effects { return w.root(Replay{without(from.journal, isLocal)}) }
+func (w *world) replay(from *world) { w.root(Replay{without(from.journal, isLocal)}) }
 
 func (w *world) merge(other *world, m Merge) Effects {
 	m.Other, m.HasModels, w.brought = other.home, true, other.models

@@ -102,9 +102,13 @@ func (a Account) WithoutFormat2Code(note string) Account {
 // have been converted. The entry only takes away, and forgives nothing.
 func ForkEntry(id ID, when Moment, machine string, base, forked Account) Entry {
 	f := &forked.facts
-	f.Refusals = without(f.Refusals, func(r refusal) bool { return slices.Contains(refusalIDs(base.facts.Refusals), r.ID) })
+	f.Refusals = without(f.Refusals, func(r refusal) bool {
+		return slices.Contains(refusalIDs(base.facts.Refusals), r.ID)
+	})
 	f.Alarms = without(f.Alarms, func(alarm Alarm) bool {
-		return slices.ContainsFunc(base.facts.Alarms, func(old Alarm) bool { return old.When.Wall.Equal(alarm.When.Wall) })
+		return slices.ContainsFunc(base.facts.Alarms, func(old Alarm) bool {
+			return old.When.Wall.Equal(alarm.When.Wall)
+		})
 	})
 	if base.Locked() {
 		f.Locks = nil

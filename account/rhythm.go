@@ -126,7 +126,8 @@ func (s *step) mayLearnUnproven() bool {
 	usedHere := func(r Rhythm) bool { return len(r.Machines) == 0 || slices.Contains(r.Machines, machine) }
 	namesake := machine != "" && s.secrets.Rhythm == "" && len(s.facts.Rhythms) > 0 &&
 		!slices.ContainsFunc(s.facts.Rhythms, usedHere)
-	return s.mayLearn() && !namesake && !(s.facts.Phase.Enrolled() && s.everHadFallback())
+	needsProof := s.facts.Phase.Enrolled() && s.everHadFallback()
+	return s.mayLearn() && !namesake && !needsProof
 }
 
 // learn takes one login's typings as the owner's. Only the last is known to be hers.

@@ -445,7 +445,7 @@ var (
 			sheet = s.sheet(2)
 		}
 		first := fresh || s.home.facts.Digest == ""
-		if !s.command("", s.importing("nightly", sheet.ForRoot())) {
+		if !s.command("", s.importing(sheet.ForRoot())) {
 			return true
 		}
 		if fresh {

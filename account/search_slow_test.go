@@ -18,7 +18,7 @@ var sabotages = []struct{ name, file, sound, broken, search, rule string }{
 		"identity", "only unlock lifts a lock",
 	},
 	{
-		"audit learns a new password", "rhythm.go", " && !(s.facts.Phase.Enrolled() && s.everHadFallback())", "",
+		"audit learns a new password", "rhythm.go", " && !needsProof", " && (true || needsProof)",
 		"passwords_and_audit", "only proof teaches",
 	},
 	{

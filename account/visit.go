@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	errVisitorUnknown       = errors.New("you are not enrolled: ask an administrator for an invitation")
-	errVisitorLocked        = errors.New("an administrator has locked your account")
-	errVisitorHasNoFallback = errors.New("a change needs your present fallback, and you have none: ask an administrator")
-	errLastCode             = errors.New(`that would use your last code: run "keyprint me --codes" first`)
+	errVisitorUnknown = errors.New("you are not enrolled: ask an administrator for an invitation")
+	errVisitorLocked  = errors.New("an administrator has locked your account")
+	errNoneToProve    = errors.New("a change needs your present fallback, and you have none: ask an administrator")
+	errLastCode       = errors.New(`that would use your last code: run "keyprint me --codes" first`)
 )
 
 // mayVisit says why the user can change nothing of their account, if they cannot.
@@ -44,7 +44,7 @@ func (c CheckVisit) apply(s *step) error {
 	case err != nil || c.Purpose != ProveFallback:
 		return err
 	case !s.hasFallback():
-		return errVisitorHasNoFallback
+		return errNoneToProve
 	case s.facts.Paper.left() == 1 && s.facts.App.Secret == "" && !c.RenewsFallback:
 		return errLastCode
 	}

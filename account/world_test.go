@@ -187,8 +187,8 @@ func (w *world) enrolment(held recovery.Held) Enrol {
 func (w *world) enrol() { w.must(w.do(w.enrolment(w.newSheet())).Err) }
 
 // importing returns the import of alice's model from another machine.
-func (w *world) importing(digest string, held recovery.Held) Import {
-	id := ID("import-" + digest)
+func (w *world) importing(held recovery.Held) Import {
+	const id, digest = "imported", "nightly"
 	w.brought = []sealedModel{{id: id, password: firstPassword, model: exported}}
 	return Import{
 		From: w.who.Name, Digest: digest, Rhythm: Rhythm{ID: id, Summary: summarise(exported)},
