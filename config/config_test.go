@@ -65,7 +65,10 @@ func TestTheExampleShowsEveryDefault(t *testing.T) {
 	}
 	want := Default()
 	want.RequireReleases, want.AuditServices = []string{}, []string{}
-	if got, err := Parse(commented.ReplaceAllString(string(example), "$1")); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := Parse(
+		commented.ReplaceAllString(string(example), "$1"),
+	); err != nil ||
+		!reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -100,7 +103,8 @@ func FuzzParse(f *testing.F) {
 			if !strings.HasPrefix(err.Error(), "line ") {
 				t.Errorf("no line in %q", err)
 			}
-		} else if c.Budget < 1 || c.Budget > account.MaxBudget || !(c.Strictness >= -1 && c.Strictness <= 1) || c.Mode != Enforce && c.Mode != Audit {
+		} else if c.Budget < 1 || c.Budget > account.MaxBudget || !(c.Strictness >= -1 && c.Strictness <= 1) ||
+			c.Mode != Enforce && c.Mode != Audit {
 			t.Errorf("accepted %+v", c)
 		}
 	})

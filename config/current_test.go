@@ -58,7 +58,8 @@ func TestTheLastGoodConfigHolds(t *testing.T) {
 
 func TestAServicesSettingCoversItsCompanions(t *testing.T) {
 	c := Config{RequireReleases: []string{"SU", "sudo-i"}, AuditServices: []string{"login"}}
-	for service, want := range map[string]bool{"su": true, "su-l": true, "sudo-i": true, "sudo": false, "login": false} {
+	covered := map[string]bool{"su": true, "su-l": true, "sudo-i": true, "sudo": false, "login": false}
+	for service, want := range covered {
 		if got := c.Policy(service).RequireReleases; got != want {
 			t.Errorf("%s requires releases: %v", service, got)
 		}

@@ -21,13 +21,23 @@ func (r *Report) checkConfig() {
 			`set mode = "enforce" in `+config.Path)
 	case len(c.AuditServices) > 0:
 		const audited = "the services %q only audit, so the password alone gets in there"
-		r.add(Warning, "config", fmt.Sprintf(audited, c.AuditServices), "take them out of audit_services in "+config.Path)
+		r.add(
+			Warning,
+			"config",
+			fmt.Sprintf(audited, c.AuditServices),
+			"take them out of audit_services in "+config.Path,
+		)
 	default:
 		r.add(OK, "config", "valid, and enforcing", "")
 	}
 	if c.NewPlaces == config.AskFallback && !pamhost.HasLogind() {
-		r.add(Warning, "places", "there is no logind, so su, sudo and doas cannot tell one remote session from another: "+
-			`they all come from the place "unknown"`, "install libpam-systemd, or elogind")
+		r.add(
+			Warning,
+			"places",
+			"there is no logind, so su, sudo and doas cannot tell one remote session from another: "+
+				`they all come from the place "unknown"`,
+			"install libpam-systemd, or elogind",
+		)
 	}
 }
 

@@ -68,8 +68,11 @@ func (r *Report) checkRenamed() {
 		}
 		cure := fmt.Sprintf(`if that is the same person, run "keyprint rename %s %s"`, h.Account, u.Name)
 		if _, taken := fleet.System.Markers.Demand(store.NewOwner(store.NoUID, u.Name, "")); taken {
-			cure = fmt.Sprintf(`if that is the same person, run "keyprint remove %s", and then "keyprint rename %s %[1]s"`,
-				u.Name, h.Account)
+			cure = fmt.Sprintf(
+				`if that is the same person, run "keyprint remove %s", and then "keyprint rename %s %[1]s"`,
+				u.Name,
+				h.Account,
+			)
 		}
 		r.add(Warning, fleetSubject, fmt.Sprintf(
 			"uid %d was known as %q and is now %q, whom that account guards only on machines that knew them",

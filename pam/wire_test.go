@@ -72,7 +72,9 @@ func FuzzParseCall(f *testing.F) {
 }
 
 func FuzzParseReply(f *testing.F) {
-	for _, seed := range [][]byte{message("ok", "text"), message("ok", ""), message("failed", ""), message("ok"), []byte("ok\x00text"), nil} {
+	for _, seed := range [][]byte{
+		message("ok", "text"), message("ok", ""), message("failed", ""), message("ok"), []byte("ok\x00text"), nil,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -95,7 +97,8 @@ func FuzzAsItem(f *testing.F) {
 	f.Fuzz(func(t *testing.T, password []byte) {
 		item := AsItem(password)
 		whole := len(password) <= maxSecret && bytes.IndexByte(password, 0) < 0
-		if len(item) > maxSecret || bytes.IndexByte(item, 0) >= 0 || !bytes.HasPrefix(password, item) || whole && len(item) != len(password) {
+		if len(item) > maxSecret || bytes.IndexByte(item, 0) >= 0 || !bytes.HasPrefix(password, item) ||
+			whole && len(item) != len(password) {
 			t.Errorf("%q became %q", password, item)
 		}
 	})

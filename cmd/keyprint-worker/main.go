@@ -14,7 +14,11 @@ import (
 
 func main() {
 	if err := worker.Serve(3); err != nil {
-		fmt.Fprintf(os.Stderr, "keyprint-worker: %v\nThis program is only for pam_keyprint.so to start; see keyprint(8).\n", err)
+		fmt.Fprintf(
+			os.Stderr,
+			"keyprint-worker: %v\nThis program is only for pam_keyprint.so to start; see keyprint(8).\n",
+			err,
+		)
 		os.Exit(2)
 	}
 }

@@ -94,7 +94,8 @@ func filterCalls() error {
 		program{allow})
 	filter := unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]}
 	// The flag also gives every thread this one's no_new_privs.
-	behind, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&filter)))
+	behind, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC,
+		uintptr(unsafe.Pointer(&filter)))
 	if errno == 0 && behind != 0 {
 		return fmt.Errorf("thread %d has a filter of its own", behind)
 	}

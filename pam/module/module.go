@@ -5,7 +5,8 @@
 // Under _GNU_SOURCE or C23, atoi and strtoul would need glibc 2.38.
 package main
 
-// #cgo CFLAGS: -Wall -std=gnu11 -D_DEFAULT_SOURCE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIC -fvisibility=hidden -fstack-protector-strong
+// #cgo CFLAGS: -Wall -std=gnu11 -D_DEFAULT_SOURCE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+// #cgo CFLAGS: -fPIC -fvisibility=hidden -fstack-protector-strong
 // #cgo LDFLAGS: -lpam
 import "C"
 

@@ -60,7 +60,8 @@ void line_entered(struct worker *w)
 static bool ends_line(const struct termios *modes, cc_t key)
 {
 	return key == '\r' || key == '\n' ||
-	       (key != _POSIX_VDISABLE && (key == modes->c_cc[VINTR] || key == modes->c_cc[VQUIT] || key == modes->c_cc[VEOF]));
+	       (key != _POSIX_VDISABLE &&
+		(key == modes->c_cc[VINTR] || key == modes->c_cc[VQUIT] || key == modes->c_cc[VEOF]));
 }
 
 /* Someone whose worker has died goes on typing the password, which must not reach the shell. */

@@ -84,11 +84,21 @@ func compareHost(b *testing.B, s *rig.System, service string, login func(user st
 }
 
 func BenchmarkSudo(b *testing.B) {
-	compareHost(b, newSystem(b), "sudo", func(user string) rig.Cmd { return rig.Command("sudo", "-k", "echo", "inside").As(user) })
+	compareHost(
+		b,
+		newSystem(b),
+		"sudo",
+		func(user string) rig.Cmd { return rig.Command("sudo", "-k", "echo", "inside").As(user) },
+	)
 }
 
 func BenchmarkSu(b *testing.B) {
-	compareHost(b, newSystem(b), "su", func(user string) rig.Cmd { return rig.Command("su", "-c", "echo inside", user).As("nobody") })
+	compareHost(
+		b,
+		newSystem(b),
+		"su",
+		func(user string) rig.Cmd { return rig.Command("su", "-c", "echo inside", user).As("nobody") },
+	)
 }
 
 func BenchmarkSSH(b *testing.B) {
@@ -96,7 +106,12 @@ func BenchmarkSSH(b *testing.B) {
 	s.Sh(`mkdir -p /run/sshd; echo 'KbdInteractiveAuthentication yes' >/etc/ssh/sshd_config.d/bench.conf
 		/usr/sbin/sshd -o ListenAddress=127.0.0.1
 		until ssh-keyscan 127.0.0.1 >/etc/ssh/ssh_known_hosts 2>/dev/null; do sleep 0.1; done`)
-	compareHost(b, s, "sshd", func(user string) rig.Cmd { return rig.Command("keyprint-ssh", user+"@127.0.0.1", "echo", "inside") })
+	compareHost(
+		b,
+		s,
+		"sshd",
+		func(user string) rig.Cmd { return rig.Command("keyprint-ssh", user+"@127.0.0.1", "echo", "inside") },
+	)
 }
 
 // From the Enter of a retype to the verdict.
@@ -181,7 +196,11 @@ func BenchmarkMemory(b *testing.B) {
 		term.Expect("Password: ")
 		return mib(s.Sh(`sed -n 's/^VmRSS:\(.*\)kB/\1/p' /proc/$1/status`, fmt.Sprint(term.Process.PID())))
 	}
-	report(b, resident(s.Spawn(rig.Pamtester("guarded", "alice")))-resident(s.Spawn(rig.Pamtester("stock", "alice"))), "host-added-MiB")
+	report(
+		b,
+		resident(s.Spawn(rig.Pamtester("guarded", "alice")))-resident(s.Spawn(rig.Pamtester("stock", "alice"))),
+		"host-added-MiB",
+	)
 
 	// pam_permit stands in for pam_unix, whose own peak would be counted too.
 	s.CopyIn("/usr/bin/time", "/usr/bin/time")

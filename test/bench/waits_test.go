@@ -31,7 +31,11 @@ func BenchmarkReleases(b *testing.B) {
 			term.HangUp()
 		}
 		held := hold.Seconds() * 1000
-		report(b, held+afterRelease.medianMs()-max(held, stock.took.medianMs()), fmt.Sprintf("ms-late-at-%.0fms-hold", held))
+		report(
+			b,
+			held+afterRelease.medianMs()-max(held, stock.took.medianMs()),
+			fmt.Sprintf("ms-late-at-%.0fms-hold", held),
+		)
 	}
 }
 
@@ -65,7 +69,12 @@ func BenchmarkOpenPrompts(b *testing.B) {
 	owner := enforce(s, password)
 	s.Guard("su")
 	login := func() float64 {
-		w := way{cmd: rig.Pamtester("guarded", "alice"), password: password, typing: owner.Usual, verdict: authenticated}
+		w := way{
+			cmd:      rig.Pamtester("guarded", "alice"),
+			password: password,
+			typing:   owner.Usual,
+			verdict:  authenticated,
+		}
 		for range 9 {
 			w.run(s)
 		}
@@ -73,7 +82,8 @@ func BenchmarkOpenPrompts(b *testing.B) {
 	}
 	// sum adds up one number from each of the files of hosts, keepers and workers.
 	sum := func(script string) (total float64) {
-		for field := range strings.FieldsSeq(s.Sh(`for pid in $(pgrep '^(su|keyprint-.*)$'); do cd /proc/$pid; ` + script + `; done`)) {
+		numbers := s.Sh(`for pid in $(pgrep '^(su|keyprint-.*)$'); do cd /proc/$pid; ` + script + `; done`)
+		for field := range strings.FieldsSeq(numbers) {
 			n, err := strconv.ParseFloat(field, 64)
 			must(b, err)
 			total += n
@@ -92,6 +102,10 @@ func BenchmarkOpenPrompts(b *testing.B) {
 	time.Sleep(watch)
 	report(b, 100*(sum(nanosecondsRun)-before)/float64(time.Since(start)), "%-of-a-core")
 	report(b, sum(`sed -n 's/^Pss:\(.*\)kB/\1/p' smaps_rollup`)/1024/prompts, "MiB-each")
-	report(b, sum(`! grep -q worker comm || sed -n 's/^Rss:\(.*\)kB/\1/p' smaps_rollup`)/1024/prompts, "worker-resident-MiB")
+	report(
+		b,
+		sum(`! grep -q worker comm || sed -n 's/^Rss:\(.*\)kB/\1/p' smaps_rollup`)/1024/prompts,
+		"worker-resident-MiB",
+	)
 	report(b, login()/alone, "owner-slowdown")
 }

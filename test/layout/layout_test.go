@@ -26,7 +26,9 @@ type pkg struct {
 func list(t *testing.T, args ...string) (packages []pkg) {
 	t.Helper()
 	lookAtSources(t)
-	cmd := exec.Command("go", append([]string{"list", "-json=ImportPath,Imports,TestImports,XTestImports", "-tags=slow"}, args...)...)
+	cmd := exec.Command(
+		"go",
+		append([]string{"list", "-json=ImportPath,Imports,TestImports,XTestImports", "-tags=slow"}, args...)...)
 	cmd.Dir, cmd.Stderr = top, os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -87,7 +89,11 @@ func TestTopLevelFoldersFormNoCycle(t *testing.T) {
 		for next, example := range imports[folders[len(folders)-1]] {
 			switch examples := append(slices.Clip(examples), example); {
 			case next == folders[0]:
-				t.Errorf("%s form a cycle (tests count):\n%s", strings.Join(folders, ", "), strings.Join(examples, "\n"))
+				t.Errorf(
+					"%s form a cycle (tests count):\n%s",
+					strings.Join(folders, ", "),
+					strings.Join(examples, "\n"),
+				)
 			// Each cycle is reported once, from its first folder in the alphabet.
 			case next > folders[0] && !slices.Contains(folders, next):
 				follow(append(slices.Clip(folders), next), examples)
@@ -101,7 +107,18 @@ func TestTopLevelFoldersFormNoCycle(t *testing.T) {
 
 // The standard library's own imports are not followed: fmt and time import os or syscall.
 func TestTheRulesImportNoIO(t *testing.T) {
-	io := []string{"C", "database", "io/ioutil", "log", "net", "os", "path/filepath", "syscall", "golang.org/x/sys", "golang.org/x/term"}
+	io := []string{
+		"C",
+		"database",
+		"io/ioutil",
+		"log",
+		"net",
+		"os",
+		"path/filepath",
+		"syscall",
+		"golang.org/x/sys",
+		"golang.org/x/term",
+	}
 	for _, p := range list(t, "-deps", "./account", "./scorer") {
 		for _, path := range p.Imports {
 			if strings.HasPrefix(p.ImportPath, module) && within(path, io...) {

@@ -15,7 +15,9 @@ func TestInputsAreTheCodeAndNoDoc(t *testing.T) {
 	out, err := makeCommand(Repo(t), "inputs").Output()
 	check(t, err)
 	files := strings.Split(string(out), "\n")[1:]
-	for _, want := range []string{"Makefile", "go.sum", "pam/module/module.c", "config/config.toml", "install/packaging/etc-files.sh"} {
+	for _, want := range []string{
+		"Makefile", "go.sum", "pam/module/module.c", "config/config.toml", "install/packaging/etc-files.sh",
+	} {
 		if !slices.Contains(files, want) {
 			t.Errorf("an edit to %s would not be tested", want)
 		}
@@ -31,11 +33,16 @@ func TestABuildIsMadeOncePerKey(t *testing.T) {
 	t.Parallel()
 	s, source, made := shelf(filepath.Join(t.TempDir(), "shelf")), "a", 0
 	get := func(editedMeanwhile string) string {
-		dir, err := findOrMake("repo", s, func(string) (string, error) { return source, nil }, func(_, out string) error {
-			made++
-			source += editedMeanwhile
-			return os.WriteFile(filepath.Join(out, "from"), []byte(source), 0o600)
-		})
+		dir, err := findOrMake(
+			"repo",
+			s,
+			func(string) (string, error) { return source, nil },
+			func(_, out string) error {
+				made++
+				source += editedMeanwhile
+				return os.WriteFile(filepath.Join(out, "from"), []byte(source), 0o600)
+			},
+		)
 		check(t, err)
 		from, err := os.ReadFile(filepath.Join(dir, "from"))
 		check(t, err)

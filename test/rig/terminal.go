@@ -151,7 +151,13 @@ func (t *Terminal) Match(pattern string) []string {
 		case <-t.Process.done:
 			ended = true
 		case <-timeout:
-			t.sys.t.Fatalf("rig: waited %v for %#q; since the last match %s showed %q", Patience, pattern, t.Path, fresh)
+			t.sys.t.Fatalf(
+				"rig: waited %v for %#q; since the last match %s showed %q",
+				Patience,
+				pattern,
+				t.Path,
+				fresh,
+			)
 		}
 	}
 }

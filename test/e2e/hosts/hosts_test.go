@@ -124,9 +124,14 @@ const (
 )
 
 var (
-	login = host{"login", func(user string) rig.Cmd { return rig.Command("login", user) }, stockPrompt, "Login incorrect"}
-	su    = suHost("su", "-c", greet)
-	sudo  = sudoHost("sudo", "exec sudo greet")
+	login = host{
+		"login",
+		func(user string) rig.Cmd { return rig.Command("login", user) },
+		stockPrompt,
+		"Login incorrect",
+	}
+	su   = suHost("su", "-c", greet)
+	sudo = sudoHost("sudo", "exec sudo greet")
 
 	terminalHosts = []host{
 		login, su, sudo,

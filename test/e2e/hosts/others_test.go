@@ -13,7 +13,17 @@ import (
 func withOthers(t *testing.T) *machine {
 	t.Helper()
 	return furnish(t, rig.New(t, rig.Options{Suite: rig.Trixie, Packages: []string{
-		"dovecot-pop3d", "libpam-duo", "locales", "login", "opendoas", "pamtester", "passwd", "procps", "sudo", "sudo-rs", "vsftpd",
+		"dovecot-pop3d",
+		"libpam-duo",
+		"locales",
+		"login",
+		"opendoas",
+		"pamtester",
+		"passwd",
+		"procps",
+		"sudo",
+		"sudo-rs",
+		"vsftpd",
 	}}))
 }
 
@@ -109,7 +119,9 @@ func TestDoas(t *testing.T) {
 	t.Parallel()
 	doas := sudoHost("doas", "echo "+admitted+" | doas tee /tmp/f")
 	doas.prompt, doas.refusal = `doas \(\w+@rig\) password: \z`, "doas: Authentication failed"
-	for name, check := range map[string]func(*testing.T, *machine, host){"owner and impostor": ownerInImpostorOut, "Ctrl-C": ctrlC} {
+	for name, check := range map[string]func(*testing.T, *machine, host){
+		"owner and impostor": ownerInImpostorOut, "Ctrl-C": ctrlC,
+	} {
 		parallel(t, name, func(t *testing.T) {
 			m := withOthers(t)
 			m.WriteFile("/etc/doas.conf", "permit :sudo\n", 0o600)
@@ -139,9 +151,18 @@ func TestDuoThatDoesNotAskIsNoFallback(t *testing.T) {
 	for _, setting := range []string{"groups = staff", "failmode = safe"} {
 		parallel(t, setting, func(t *testing.T) {
 			m := withOthers(t)
-			m.WriteFile("/etc/security/pam_duo.conf", "[duo]\nhost = 127.0.0.1:1\nikey = i\nskey = s\n"+setting+"\n", 0o600)
+			m.WriteFile(
+				"/etc/security/pam_duo.conf",
+				"[duo]\nhost = 127.0.0.1:1\nikey = i\nskey = s\n"+setting+"\n",
+				0o600,
+			)
 			m.Sh("keyprint enable --yes su --fallback pam_duo.so")
-			if code, _ := m.script(scripted["piped su"], "alice", password); code == 0 || !strings.Contains(m.Log(), "fallback-unasked") {
+			if code, _ := m.script(
+				scripted["piped su"],
+				"alice",
+				password,
+			); code == 0 ||
+				!strings.Contains(m.Log(), "fallback-unasked") {
 				t.Error("the password alone was enough, or Duo did not say yes")
 			}
 			if code, _ := m.script(scripted["piped su"], "alice", password, m.codes[0]); code != 0 {

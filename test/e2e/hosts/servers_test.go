@@ -56,7 +56,8 @@ func (m *machine) wantOnlyEnforcedRefused(port, welcome string) {
 			m.t.Errorf("%s got %q", user, answer)
 		}
 	}
-	if log := m.Log(); strings.Contains(log, "verdict=error") || !strings.Contains(log, `user="carol"`) || !strings.Contains(log, `user="alice"`) {
+	if log := m.Log(); strings.Contains(log, "verdict=error") || !strings.Contains(log, `user="carol"`) ||
+		!strings.Contains(log, `user="alice"`) {
 		m.t.Error("the worker did not see both logins through")
 	}
 	m.wantNoWorker()
@@ -71,6 +72,11 @@ func TestDovecot(t *testing.T) {
 // It calls PAM as process 1 of a namespace, and takes any SIGCHLD for its own child's.
 func TestVsftpd(t *testing.T) {
 	t.Parallel()
-	server(t, "vsftpd", "mkdir -p /run/vsftpd/empty; exec vsftpd -olisten_ipv6=NO -olisten=YES -olocal_enable=YES -oanonymous_enable=NO "+
-		"-opam_service_name=vsftpd -obackground=NO").wantOnlyEnforcedRefused("21", "230")
+	server(
+		t,
+		"vsftpd",
+		"mkdir -p /run/vsftpd/empty; exec vsftpd -olisten_ipv6=NO -olisten=YES "+
+			"-olocal_enable=YES -oanonymous_enable=NO "+
+			"-opam_service_name=vsftpd -obackground=NO",
+	).wantOnlyEnforcedRefused("21", "230")
 }

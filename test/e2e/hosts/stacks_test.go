@@ -95,7 +95,12 @@ func TestHostsOwnSIGCHLD(t *testing.T) {
 		parallel(t, mode, func(t *testing.T) {
 			m := guarded(t, rig.Bookworm)
 			m.CopyIn(program, "/usr/local/bin/host")
-			h := host{mode, func(user string) rig.Cmd { return rig.Command("host", mode, user) }, stockPrompt, "refused"}
+			h := host{
+				mode,
+				func(user string) rig.Cmd { return rig.Command("host", mode, user) },
+				stockPrompt,
+				"refused",
+			}
 			term := m.ask(h, "alice")
 			m.letIn(term)
 			term = m.ask(h, "alice")

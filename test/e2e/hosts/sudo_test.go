@@ -29,9 +29,11 @@ func TestSudoPrompts(t *testing.T) {
 		{"Defaults passprompt=Password:", "sudo -k greet", "Password: "},
 		{"Defaults:ALL,!bob passprompt=all:\nDefaults>bob passprompt=no", "sudo greet", "all:"},
 		{"Defaults>bob passprompt=as:", "sudo -u bob greet", "as:"},
-		{"Cmnd_Alias HELLO = " + greet + "\nDefaults!HELLO passprompt=hi:\nDefaults passprompt=no", "sudo greet", "hi:"},
+		{"Cmnd_Alias HELLO = " + greet + "\nDefaults!HELLO passprompt=hi:\nDefaults passprompt=no",
+			"sudo greet", "hi:"},
 		{"", "EDITOR=greet sudoedit -p edit: /etc/motd", "edit:"},
-		{`Defaults:%sudo passprompt="key of %p: "` + "\n" + `Defaults:bob passprompt=no`, "sudo greet", "key of alice: "},
+		{`Defaults:%sudo passprompt="key of %p: "` + "\n" + `Defaults:bob passprompt=no`,
+			"sudo greet", "key of alice: "},
 	} {
 		parallel(t, c.script, func(t *testing.T) {
 			m := stock(t, rig.Bookworm)

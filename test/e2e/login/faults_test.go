@@ -154,7 +154,9 @@ func TestAPasswordPastTheLimitHasNoTimings(t *testing.T) {
 
 func TestAStuckLockIsAnOutage(t *testing.T) {
 	d := newDesk(t)
-	holder := d.Start(rig.Shell(`exec flock -F "$1" sh -c ': >/tmp/held; until [ -e /tmp/go ]; do sleep 0.1; done'`, entry))
+	holder := d.Start(
+		rig.Shell(`exec flock -F "$1" sh -c ': >/tmp/held; until [ -e /tmp/go ]; do sleep 0.1; done'`, entry),
+	)
 	d.Eventually("the lock", func() bool { return d.Exists("/tmp/held") })
 	d.expect(out, try{password: "wrong"})
 	d.expect(in, d.asOwner())

@@ -69,11 +69,26 @@ func TestAGraceCoversOnlyHerOwnSuAndSudo(t *testing.T) {
 }
 
 func TestAGraceEnds(t *testing.T) {
-	later := []string{"unshare", "--time", "--boottime=1801", "--fork", "runuser", "-u", "alice", "--", "sudo", "-S", "true"}
+	later := []string{
+		"unshare",
+		"--time",
+		"--boottime=1801",
+		"--fork",
+		"runuser",
+		"-u",
+		"alice",
+		"--",
+		"sudo",
+		"-S",
+		"true",
+	}
 	for name, stillGetsIn := range map[string]func(*desk) bool{
 		"at her word": func(d *desk) bool { d.Must(d.me("--grace", "0")); return d.scriptGetsIn() },
 		"at its time": func(d *desk) bool { return d.piped("root", password, later...) },
-		"at a lock":   func(d *desk) bool { d.Sh("keyprint lock alice; keyprint unlock alice"); return d.scriptGetsIn() },
+		"at a lock": func(d *desk) bool {
+			d.Sh("keyprint lock alice; keyprint unlock alice")
+			return d.scriptGetsIn()
+		},
 		"by the config": func(d *desk) bool {
 			d.configure(`longest_grace = "0"`)
 			return d.scriptGetsIn()
@@ -101,7 +116,11 @@ func TestAScriptWithoutAGraceIsNoTheft(t *testing.T) {
 	if term.Wait() == 0 {
 		t.Fatal("it got in")
 	}
-	if screen := d.expect(in, d.asOwner()); strings.Contains(screen, "someone knows") || d.status("alice").ChangePassword {
+	if screen := d.expect(
+		in,
+		d.asOwner(),
+	); strings.Contains(screen, "someone knows") ||
+		d.status("alice").ChangePassword {
 		t.Errorf("it was called a theft:\n%s", screen)
 	}
 }

@@ -40,7 +40,8 @@ func (g *guide) follow() (printed string) {
 	_, g.rest, _ = strings.Cut(g.rest, at[0])
 	printed = g.Sh("exec 2>&1; " + at[1])
 	for line := range strings.Lines(at[2]) {
-		if line != "...\n" && !strings.Contains(variable.ReplaceAllString(printed, ""), variable.ReplaceAllString(line, "")) {
+		if line != "...\n" &&
+			!strings.Contains(variable.ReplaceAllString(printed, ""), variable.ReplaceAllString(line, "")) {
 			g.t.Errorf("%sdid not print %q, but:\n%s", at[1], line, printed)
 		}
 	}

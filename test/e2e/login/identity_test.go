@@ -22,9 +22,16 @@ func TestEverySpellingOfADirectoryUserMeetsTheProfile(t *testing.T) {
 	}
 	d.WriteFile("/etc/directory/passwd", passwd, 0o644)
 	d.WriteFile("/etc/directory/group", "root:x:0:\n", 0o644)
-	nss := []string{"LD_PRELOAD=libnss_wrapper.so", "NSS_WRAPPER_PASSWD=/etc/directory/passwd", "NSS_WRAPPER_GROUP=/etc/directory/group"}
+	nss := []string{
+		"LD_PRELOAD=libnss_wrapper.so",
+		"NSS_WRAPPER_PASSWD=/etc/directory/passwd",
+		"NSS_WRAPPER_GROUP=/etc/directory/group",
+	}
 
-	term := d.Spawn(rig.Command("keyprint", "enroll", "--yes", "--samples", fmt.Sprint(scorer.MinTypings), names[0]).WithEnv(nss...))
+	term := d.Spawn(
+		rig.Command("keyprint", "enroll", "--yes", "--samples", fmt.Sprint(scorer.MinTypings), names[0]).
+			WithEnv(nss...),
+	)
 	for term.Next("Password: ") == 0 {
 		term.Type(password, d.owner.Next())
 	}

@@ -92,7 +92,7 @@ func TestStatusListsStalledLearning(t *testing.T) {
 func TestAuditRefusesNoOne(t *testing.T) {
 	for name, c := range map[string]struct{ on, off string }{
 		"user":    {"keyprint audit alice", "keyprint enforce alice"},
-		"machine": {`mkdir -p /etc/keyprint; echo 'mode = "audit"' >/etc/keyprint/config.toml`, "rm /etc/keyprint/config.toml"},
+		"machine": {`echo 'mode = "audit"' >/etc/keyprint/config.toml`, "rm /etc/keyprint/config.toml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t)
@@ -104,7 +104,11 @@ func TestAuditRefusesNoOne(t *testing.T) {
 			d.expect(in, try{})
 			d.expect(out, try{password: "wrong"})
 			d.wantLog("reason=audit-would-refuse", "reason=audit-would-pass", " score=")
-			d.wantIn(d.Sh("keyprint status"), "2 of 6 logins would have needed the fallback, and 3 another", "1 on test: no timings")
+			d.wantIn(
+				d.Sh("keyprint status"),
+				"2 of 6 logins would have needed the fallback, and 3 another",
+				"1 on test: no timings",
+			)
 			d.Sh(c.off)
 			d.expect(out, d.asImpostor())
 		})

@@ -29,7 +29,11 @@ const learning, audited = "dave", "erin"
 func (s *system) enrolOthers() {
 	s.t.Helper()
 	s.enrolGroup()
-	s.Sh(`for user; do useradd --password "$(getent shadow `+enforced+` | cut -d: -f2)" "$user"; done`, learning, audited)
+	s.Sh(
+		`for user; do useradd --password "$(getent shadow `+enforced+` | cut -d: -f2)" "$user"; done`,
+		learning,
+		audited,
+	)
 	s.Seed(audited, password, s.owner.Take(20))
 	s.Sh(`keyprint enroll --passive "$1"; keyprint audit "$2"`, learning, audited)
 }
@@ -202,7 +206,11 @@ func TestWorkerKilledAfterThePrompt(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
 	s.stack(captureLine, passwordLine, "auth required pam_exec.so /usr/local/bin/pause", verifyLine)
-	s.WriteFile("/usr/local/bin/pause", "#!/bin/sh\ntouch /run/paused\nwhile [ -e /run/paused ]; do sleep 0.05; done\n", 0o755)
+	s.WriteFile(
+		"/usr/local/bin/pause",
+		"#!/bin/sh\ntouch /run/paused\nwhile [ -e /run/paused ]; do sleep 0.05; done\n",
+		0o755,
+	)
 	host := s.Start(typed(enforced, s.owner.Usual()).then("login").command())
 	s.Eventually("the stack to pause", func() bool { return s.Exists("/run/paused") })
 	s.Sh(`kill -KILL "$1"; rm /run/paused`, s.workerOf(host))

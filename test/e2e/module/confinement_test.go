@@ -25,16 +25,28 @@ func TestWorkerOwesNothingToItsCaller(t *testing.T) {
 			worker := s.workerOf(term.Process)
 			proc := "/proc/" + worker
 
-			if threads := strings.Fields(s.Sh(`ls "/proc/$1/task"`, fmt.Sprint(term.Process.PID()))); len(threads) != 1 {
+			if threads := strings.Fields(
+				s.Sh(`ls "/proc/$1/task"`, fmt.Sprint(term.Process.PID())),
+			); len(
+				threads,
+			) != 1 {
 				t.Errorf("the host has threads %v", threads)
 			}
 			if environment := s.Sh(`cat "$1/environ"`, proc); environment != "" {
 				t.Errorf("its environment is %q", environment)
 			}
-			if files := s.Sh(`ls -l "$1/fd"`, proc); strings.Contains(files, "/etc/") || strings.Count(files, "socket:") != 1 {
+			if files := s.Sh(
+				`ls -l "$1/fd"`,
+				proc,
+			); strings.Contains(files, "/etc/") ||
+				strings.Count(files, "socket:") != 1 {
 				t.Errorf("it has descriptors of the host's:\n%s", files)
 			}
-			if limits := s.Sh(`cat "$1/limits"`, proc); !regexp.MustCompile(`core file size +0 +0 `).MatchString(limits) {
+			if limits := s.Sh(
+				`cat "$1/limits"`,
+				proc,
+			); !regexp.MustCompile(`core file size +0 +0 `).
+				MatchString(limits) {
 				t.Errorf("it can dump core:\n%s", limits)
 			}
 			for thread := range strings.FieldsSeq(s.Sh(`echo "$1"/task/*`, proc)) {
@@ -73,7 +85,10 @@ func TestCallersLimitsAdmitNoOne(t *testing.T) {
 		limits = append(limits, fmt.Sprint("--nofile=", files))
 	}
 	for _, limit := range limits {
-		r := s.Run(rig.Command("prlimit", limit, "pamtester", "test", enforced, "authenticate").WithStdin(password + "\nwrong-code\n"))
+		r := s.Run(
+			rig.Command("prlimit", limit, "pamtester", "test", enforced, "authenticate").
+				WithStdin(password + "\nwrong-code\n"),
+		)
 		if r.Code != 1 {
 			t.Errorf("%s: want a refusal, got %+v", limit, r)
 		}
@@ -85,7 +100,13 @@ func TestAnotherTerminalCannotInterruptTheJob(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
 	other := s.Spawn(rig.Command("sleep", "1d"))
-	job := s.Start(rig.Shell(`trap 'echo interrupted' INT; pamtester test "$1" authenticate <"$2" || echo "status $?"`, enforced, other.Path))
+	job := s.Start(
+		rig.Shell(
+			`trap 'echo interrupted' INT; pamtester test "$1" authenticate <"$2" || echo "status $?"`,
+			enforced,
+			other.Path,
+		),
+	)
 	other.Expect("Password: ")
 	other.Send(rig.CtrlC)
 	if said := job.Wait().Stdout; said != "status 130\n" {

@@ -17,10 +17,35 @@ func TestWorkerStartsUnderAnyLimit(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
 	s.stack(captureLine, anyPassword, verifyLine)
-	soft := []string{"--as=60000000:", "--data=10000000:", "--fsize=0:", "--nofile=6:", "--stack=131072:", "--sigpending=0:"}
-	hard := []string{"--nofile=24", "--nproc=0", "--stack=131072", "--cpu=1", "--rttime=0", "--sigpending=0", "--memlock=0", "--as=2100000000", "--data=270000000"}
+	soft := []string{
+		"--as=60000000:",
+		"--data=10000000:",
+		"--fsize=0:",
+		"--nofile=6:",
+		"--stack=131072:",
+		"--sigpending=0:",
+	}
+	hard := []string{
+		"--nofile=24",
+		"--nproc=0",
+		"--stack=131072",
+		"--cpu=1",
+		"--rttime=0",
+		"--sigpending=0",
+		"--memlock=0",
+		"--as=2100000000",
+		"--data=270000000",
+	}
 	if runtime.GOARCH == "amd64" {
-		hard = append(hard, "--as=100000000", "--as=268435456", "--as=275000000", "--as=536870912", "--as=1073741824", "--data=67108864")
+		hard = append(
+			hard,
+			"--as=100000000",
+			"--as=268435456",
+			"--as=275000000",
+			"--as=536870912",
+			"--as=1073741824",
+			"--data=67108864",
+		)
 	}
 	for _, limit := range append(soft, hard...) {
 		login := func(steps script) bool {
@@ -45,7 +70,9 @@ func TestWorkerStartsFromALargeHostUnderALimit(t *testing.T) {
 	}
 	s := newSystem(t)
 	doctor := func(under ...string) string { return s.Run(rig.Command(append(under, "keyprint", "doctor")...)).Stdout }
-	if got, want := doctor(append(unraisable, "prlimit", "--as=2048000000")...), doctor(); got != want || !strings.Contains(want, "worker") {
+	if got, want := doctor(
+		append(unraisable, "prlimit", "--as=2048000000")...), doctor(); got != want ||
+		!strings.Contains(want, "worker") {
 		t.Errorf("doctor says:\n%s\nand without the limit:\n%s", got, want)
 	}
 }
@@ -76,8 +103,11 @@ func TestWorkerInheritsNoSchedulingOrSignals(t *testing.T) {
 	state := func(under ...string) string {
 		term := s.prompt(rig.Command(append(under, "pamtester", "test", enforced, "authenticate")...))
 		defer term.HangUp()
-		return s.Sh(`cd "/proc/$1"; grep -E '^(Umask|SigIgn|Cpus_allowed):' status; cat limits timerslack_ns; readlink cwd
-			ps -o cls=,ni= "$1"; ionice -p "$1"`, s.workerOf(term.Process))
+		return s.Sh(
+			`cd "/proc/$1"; grep -E '^(Umask|SigIgn|Cpus_allowed):' status; cat limits timerslack_ns; readlink cwd
+			ps -o cls=,ni= "$1"; ionice -p "$1"`,
+			s.workerOf(term.Process),
+		)
 	}
 	want := state("env")
 	for _, under := range [][]string{

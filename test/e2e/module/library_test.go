@@ -72,7 +72,10 @@ func TestLibraryIsThreeEntryPointsAndNoGo(t *testing.T) {
 	if flags, _ := file.DynValue(elf.DT_FLAGS); len(flags) != 1 || elf.DynFlag(flags[0])&elf.DF_BIND_NOW == 0 {
 		t.Error("it binds lazily")
 	}
-	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_GNU_STACK && p.Flags&elf.PF_X == 0 }) {
+	if !slices.ContainsFunc(
+		file.Progs,
+		func(p *elf.Prog) bool { return p.Type == elf.PT_GNU_STACK && p.Flags&elf.PF_X == 0 },
+	) {
 		t.Error("it would make the host's stack executable")
 	}
 }
@@ -90,7 +93,12 @@ func TestHostGainsNoThreadAndLittleMemory(t *testing.T) {
 	// Resident counts libc's shared pages too, which vary from run to run.
 	const limit = 512
 	mapped, private := guarded.Mapped-stock.Mapped, guarded.Private-stock.Private
-	t.Logf("added to the host: %d KiB mapped, %d KiB private, %d KiB resident", mapped, private, guarded.Resident-stock.Resident)
+	t.Logf(
+		"added to the host: %d KiB mapped, %d KiB private, %d KiB resident",
+		mapped,
+		private,
+		guarded.Resident-stock.Resident,
+	)
 	if mapped >= limit || private >= limit {
 		t.Errorf("that is not under %d KiB", limit)
 	}

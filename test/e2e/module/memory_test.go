@@ -191,7 +191,11 @@ func TestUnderValgrind(t *testing.T) {
 	s.enrolGroup()
 	run := func(steps script, want ...result) {
 		t.Helper()
-		term := s.Spawn(steps.command("valgrind", "--quiet", "--error-exitcode=99", "--leak-check=full", "--child-silent-after-fork=yes").WithStdin("\n"))
+		term := s.Spawn(
+			steps.command("valgrind", "--quiet", "--error-exitcode=99", "--leak-check=full",
+				"--child-silent-after-fork=yes").
+				WithStdin("\n"),
+		)
 		pressEnter(term)
 		if term.Wait() != 0 {
 			t.Fatal("valgrind found a fault or a leak")
@@ -200,7 +204,13 @@ func TestUnderValgrind(t *testing.T) {
 			t.Errorf("got %+v, want results %v", got, want)
 		}
 	}
-	s.stack(captureLine, anyPassword, verifyLine, "password required pam_permit.so", "password optional pam_keyprint.so notice")
+	s.stack(
+		captureLine,
+		anyPassword,
+		verifyLine,
+		"password required pam_permit.so",
+		"password optional pam_keyprint.so notice",
+	)
 	run(slices.Concat(
 		typed(enforced, s.owner.Usual()).then("login"),
 		typed(enforced, s.owner.Impostor()).then("login"),
@@ -264,7 +274,8 @@ func TestTenThousandLoginsInOneHost(t *testing.T) {
 	before, after := r[1], r[2]
 	t.Logf("before %+v\nafter  %+v", before, after)
 	// A block's size wavers with where it lies. The least leak adds 32 bytes a login.
-	if after.Result != success || !after.asClean(r[0]) || after.Heap-before.Heap >= logins || after.Mapped > before.Mapped {
+	if after.Result != success || !after.asClean(r[0]) || after.Heap-before.Heap >= logins ||
+		after.Mapped > before.Mapped {
 		t.Error("a login failed, or the host grew")
 	}
 }

@@ -47,12 +47,15 @@ func TestWorkerLeftWaiting(t *testing.T) {
 		steps script
 		want  []state
 	}{
-		"ends with the handle":     {script{"end"}, []state{{success, none}}},
-		"ends at setcred":          {script{"setcred"}, []state{{permDenied, none}}},
-		"gives way to a retry":     {owner.then("authenticate", "setcred"), []state{{success, hidden}, {success, none}}},
-		"outlives a forked handle": {script{"fork", "end", "exit", "report", "end"}, []state{{success, none}, {success, hidden}, {success, none}}},
+		"ends with the handle": {script{"end"}, []state{{success, none}}},
+		"ends at setcred":      {script{"setcred"}, []state{{permDenied, none}}},
+		"gives way to a retry": {owner.then("authenticate", "setcred"),
+			[]state{{success, hidden}, {success, none}}},
+		"outlives a forked handle": {script{"fork", "end", "exit", "report", "end"},
+			[]state{{success, none}, {success, hidden}, {success, none}}},
 		// As sshd does, for keyboard-interactive after a wrong password.
-		"is not used by a fork": {owner.then("fork", "authenticate", "exit", "report"), []state{{success, hidden}, {success, hidden}}},
+		"is not used by a fork": {owner.then("fork", "authenticate", "exit", "report"),
+			[]state{{success, hidden}, {success, hidden}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []state
@@ -72,7 +75,9 @@ func TestUnknownNamesAreText(t *testing.T) {
 	s.enrolGroup()
 	s.stack(captureLine, verifyLine)
 	s.fakeWorker("touch /run/started; exit")
-	for _, name := range []string{"", "nobody-here", "../x", "../keyprint/1000", "1000", ".", "%n%s", enforced + "\n", strings.Repeat("a", 100_000)} {
+	for _, name := range []string{
+		"", "nobody-here", "../x", "../keyprint/1000", "1000", ".", "%n%s", enforced + "\n", strings.Repeat("a", 100_000),
+	} {
 		s.wantLogin(as(name), userUnknown)
 	}
 	if s.Exists("/run/started") {
@@ -100,7 +105,18 @@ func TestKnownNamesAndItemsAreText(t *testing.T) {
 func TestBadArguments(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
-	bad := []string{"", "verfy", "VERIFY", "notice", "verify debug", "verify fallback=", "fallback=pam verify", "verify fallback=pam x", "capture verify", "abort now"}
+	bad := []string{
+		"",
+		"verfy",
+		"VERIFY",
+		"notice",
+		"verify debug",
+		"verify fallback=",
+		"fallback=pam verify",
+		"verify fallback=pam x",
+		"capture verify",
+		"abort now",
+	}
 	for _, arguments := range bad {
 		s.stack(anyPassword, "auth required pam_keyprint.so "+arguments)
 		s.wantLogin(as(enforced), authErr)
@@ -155,7 +171,8 @@ func TestNoticeNeverDecidesAPasswordChange(t *testing.T) {
 		}
 		return strings.Contains(said, "keyprint")
 	}
-	if !tells(as(enforced).then("chauthtok")) || tells(as(enforced).then("chauthtok=silent")) || tells(as(stranger).then("chauthtok")) {
+	if !tells(as(enforced).then("chauthtok")) || tells(as(enforced).then("chauthtok=silent")) ||
+		tells(as(stranger).then("chauthtok")) {
 		t.Error("want only an enrolled user told, and only by a host that is not silent")
 	}
 	s.fakeWorker("say result refuse")

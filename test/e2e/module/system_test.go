@@ -122,7 +122,12 @@ const soundCapture = `say authtok '` + password + `'; say result ignore; hear; `
 // workerOf returns the process id of a host's worker.
 func (s *system) workerOf(host *rig.Process) string {
 	s.t.Helper()
-	return strings.TrimSpace(s.Sh(`pgrep --parent "$(pgrep --parent "$1" --exact keyprint-keeper)" --exact keyprint-worker`, fmt.Sprint(host.PID())))
+	return strings.TrimSpace(
+		s.Sh(
+			`pgrep --parent "$(pgrep --parent "$1" --exact keyprint-keeper)" --exact keyprint-worker`,
+			fmt.Sprint(host.PID()),
+		),
+	)
 }
 
 func (s *system) wantLog(text string) {
@@ -141,7 +146,8 @@ func compile(args ...string) func() ([]byte, error) {
 		}
 		defer os.RemoveAll(dir)
 		out := filepath.Join(dir, "out")
-		if said, err := exec.Command("cc", append([]string{"-g", "-Wall", "-o", out}, args...)...).CombinedOutput(); err != nil {
+		if said, err := exec.Command("cc", append([]string{"-g", "-Wall", "-o", out}, args...)...).
+			CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("cc: %w\n%s", err, said)
 		}
 		return os.ReadFile(out)

@@ -30,7 +30,9 @@ func TestWhatTheOldReleaseGuardedIsRestored(t *testing.T) {
 			"disable":       {enable, "keyprint disable --all --yes"},
 			"by name":       {enable, "keyprint disable --yes login su sudo sshd"},
 			"enabled again": {enable, enable + "; keyprint doctor; keyprint disable --all --yes"},
-			"the gate":      {"groupadd gated; keyprint enable --yes sshd --gate gated", "keyprint disable --all --yes"},
+			"the gate": {
+				"groupadd gated; keyprint enable --yes sshd --gate gated", "keyprint disable --all --yes",
+			},
 			"a PAM fallback": {
 				"keyprint enable --yes --fallback pam_google_authenticator.so sudo", "keyprint disable --all --yes",
 			},

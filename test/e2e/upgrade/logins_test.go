@@ -65,8 +65,10 @@ func (s site) populate() (given codes) {
 	s.Sh(`rm /usr/local/bin/keyprint`)
 	s.Sh(`keyprint export pat >/srv/pat.keyprint; chmod 600 /srv/pat.keyprint`)
 	adopt := func(args ...string) []string { // 0.1.0 has no --force, and needs none
-		return rig.Codes(s.Sh(`keyprint import --force "$@" /srv/pat.keyprint || keyprint import "$@" /srv/pat.keyprint`,
-			args...))
+		return rig.Codes(
+			s.Sh(`keyprint import --force "$@" /srv/pat.keyprint || keyprint import "$@" /srv/pat.keyprint`,
+				args...),
+		)
 	}
 	adopt("--audit", "cat")
 	given.rex, given.sam, given.wes = adopt("rex"), adopt("sam"), adopt("wes")
