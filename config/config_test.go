@@ -7,17 +7,22 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"keyprint/account"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = "mode = \"audit\"\nstrictness = -1.0\nbudget = 4\nrequire_releases = [\"login\"]\n"
-	want := Config{Mode: Audit, Strictness: -1, Budget: 4, RequireReleases: []string{"login"}}
+	const clean = "mode = \"audit\"\nstrictness = -1.0\nbudget = 4\nrequire_releases = [\"login\"]\n" +
+		"new_places = 'score'\nlongest_grace = '30m'\n"
+	want := Config{
+		Mode: Audit, Strictness: -1, Budget: 4, RequireReleases: []string{"login"},
+		NewPlaces: Score, LongestGrace: 30 * time.Minute,
+	}
 	for name, text := range map[string]string{
 		"clean":        clean,
 		"CRLF and BOM": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"capitals":     strings.NewReplacer("mode", "Mode", "audit", "AUDIT").Replace(clean),
+		"capitals":     strings.NewReplacer("mode", "Mode", "audit", "AUDIT", "30m", "30 M").Replace(clean),
 		"whole number": strings.Replace(clean, "-1.0", "-1", 1),
 		"blank lines":  "# a title\n\n" + strings.ReplaceAll(clean, "\n", "  # why\n\n"),
 	} {
@@ -41,6 +46,10 @@ func TestErrorsNameTheLineAndWhatIsAllowed(t *testing.T) {
 		{"budget = 6", "line 1: budget must be"},
 		{"budget = '3'", "line 1: budget must be"},
 		{"budget = 2.5", "line 1: budget must be"},
+		{"new_places = 'ask'", `line 1: new_places must be "fallback" or "score"`},
+		{"longest_grace = 30", "line 1: longest_grace must be a time"},
+		{"longest_grace = '25h'", "line 1: longest_grace must be a time"},
+		{"longest_grace = '-1m'", "line 1: longest_grace must be a time"},
 		{"strictness = nan", "line 1: strictness must be a number from -1"},
 		{"strictness = 0,5", "line 1: "},
 		{"require_releases = 'login'", "line 1: require_releases must be a list"},
@@ -65,10 +74,8 @@ func TestTheExampleShowsEveryDefault(t *testing.T) {
 	}
 	want := Default()
 	want.RequireReleases, want.AuditServices = []string{}, []string{}
-	if got, err := Parse(
-		commented.ReplaceAllString(string(example), "$1"),
-	); err != nil ||
-		!reflect.DeepEqual(got, want) {
+	got, err := Parse(commented.ReplaceAllString(string(example), "$1"))
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

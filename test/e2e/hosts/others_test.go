@@ -157,12 +157,8 @@ func TestDuoThatDoesNotAskIsNoFallback(t *testing.T) {
 				0o600,
 			)
 			m.Sh("keyprint enable --yes su --fallback pam_duo.so")
-			if code, _ := m.script(
-				scripted["piped su"],
-				"alice",
-				password,
-			); code == 0 ||
-				!strings.Contains(m.Log(), "fallback-unasked") {
+			code, _ := m.script(scripted["piped su"], "alice", password)
+			if code == 0 || !strings.Contains(m.Log(), "fallback-unasked") {
 				t.Error("the password alone was enough, or Duo did not say yes")
 			}
 			if code, _ := m.script(scripted["piped su"], "alice", password, m.codes[0]); code != 0 {

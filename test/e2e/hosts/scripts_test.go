@@ -49,12 +49,8 @@ func TestScriptsNeedTheFallback(t *testing.T) {
 				if after := unenrolled(); after != before || !strings.Contains(after, admitted) {
 					t.Errorf("bob saw %q, and now sees %q", before, after)
 				}
-				if code, screen := m.script(
-					script,
-					"alice",
-					password,
-				); code == 0 ||
-					strings.Contains(screen, admitted) {
+				code, screen := m.script(script, "alice", password)
+				if code == 0 || strings.Contains(screen, admitted) {
 					t.Error("the password alone was enough")
 				}
 				if code, _ := m.script(script, "alice", password, m.codes[0]); code != 0 {

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"testing"
 
-
 	"keyprint/test/rig"
 )
 

@@ -116,11 +116,8 @@ func TestAScriptWithoutAGraceIsNoTheft(t *testing.T) {
 	if term.Wait() == 0 {
 		t.Fatal("it got in")
 	}
-	if screen := d.expect(
-		in,
-		d.asOwner(),
-	); strings.Contains(screen, "someone knows") ||
-		d.status("alice").ChangePassword {
+	screen := d.expect(in, d.asOwner())
+	if strings.Contains(screen, "someone knows") || d.status("alice").ChangePassword {
 		t.Errorf("it was called a theft:\n%s", screen)
 	}
 }

@@ -25,28 +25,19 @@ func TestWorkerOwesNothingToItsCaller(t *testing.T) {
 			worker := s.workerOf(term.Process)
 			proc := "/proc/" + worker
 
-			if threads := strings.Fields(
-				s.Sh(`ls "/proc/$1/task"`, fmt.Sprint(term.Process.PID())),
-			); len(
-				threads,
-			) != 1 {
+			threads := strings.Fields(s.Sh(`ls "/proc/$1/task"`, fmt.Sprint(term.Process.PID())))
+			if len(threads) != 1 {
 				t.Errorf("the host has threads %v", threads)
 			}
 			if environment := s.Sh(`cat "$1/environ"`, proc); environment != "" {
 				t.Errorf("its environment is %q", environment)
 			}
-			if files := s.Sh(
-				`ls -l "$1/fd"`,
-				proc,
-			); strings.Contains(files, "/etc/") ||
-				strings.Count(files, "socket:") != 1 {
+			files := s.Sh(`ls -l "$1/fd"`, proc)
+			if strings.Contains(files, "/etc/") || strings.Count(files, "socket:") != 1 {
 				t.Errorf("it has descriptors of the host's:\n%s", files)
 			}
-			if limits := s.Sh(
-				`cat "$1/limits"`,
-				proc,
-			); !regexp.MustCompile(`core file size +0 +0 `).
-				MatchString(limits) {
+			limits := s.Sh(`cat "$1/limits"`, proc)
+			if !regexp.MustCompile(`core file size +0 +0 `).MatchString(limits) {
 				t.Errorf("it can dump core:\n%s", limits)
 			}
 			for thread := range strings.FieldsSeq(s.Sh(`echo "$1"/task/*`, proc)) {

@@ -76,7 +76,8 @@ func TestUnknownNamesAreText(t *testing.T) {
 	s.stack(captureLine, verifyLine)
 	s.fakeWorker("touch /run/started; exit")
 	for _, name := range []string{
-		"", "nobody-here", "../x", "../keyprint/1000", "1000", ".", "%n%s", enforced + "\n", strings.Repeat("a", 100_000),
+		"", "nobody-here", "../x", "../keyprint/1000", "1000", ".", "%n%s", enforced + "\n",
+		strings.Repeat("a", 100_000),
 	} {
 		s.wantLogin(as(name), userUnknown)
 	}

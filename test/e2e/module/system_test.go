@@ -146,8 +146,8 @@ func compile(args ...string) func() ([]byte, error) {
 		}
 		defer os.RemoveAll(dir)
 		out := filepath.Join(dir, "out")
-		if said, err := exec.Command("cc", append([]string{"-g", "-Wall", "-o", out}, args...)...).
-			CombinedOutput(); err != nil {
+		said, err := exec.Command("cc", append([]string{"-g", "-Wall", "-o", out}, args...)...).CombinedOutput()
+		if err != nil {
 			return nil, fmt.Errorf("cc: %w\n%s", err, said)
 		}
 		return os.ReadFile(out)
