@@ -25,8 +25,8 @@ func held(home store.Home, r store.Result) Held {
 	if r.Outage == nil || r.Entry == nil && !h.InFleet {
 		return Held{}
 	}
-	if h.Ends = r.Entry == nil || r.Entry.Local; r.Entry != nil {
-		journal := home.Journal()
+	journal := home.Journal()
+	if h.Ends = r.Entry == nil || r.Entry.Local; r.Entry != nil && len(journal) > 0 {
 		inMemory, _ := journal[len(journal)-1:].Index() // it has just been read
 		for _, paths := range inMemory {
 			isEntry := func(path string) bool { return strings.HasSuffix(path, r.Entry.Name()) }

@@ -34,7 +34,8 @@ type Status struct {
 	// NeedsFallback is why the next login does, however well it is typed.
 	NeedsFallback account.Reason `json:"needs_fallback,omitempty"`
 	account.Summary
-	Refusals       []account.Visitor       `json:"refusals"`
+	Refusals []account.Visitor `json:"refusals"`
+	// Places are left out of the status of all users, which they would double in size.
 	Places         []account.FamiliarPlace `json:"places,omitempty"`
 	Grace          account.ActiveGrace     `json:"grace,omitzero"`
 	CodesLeft      int                     `json:"codes_left"`
@@ -59,7 +60,7 @@ type Status struct {
 func (st *Status) fill(s account.Standing) {
 	st.State, st.Enforced, st.PasswordAlone = cmp.Or(s.Phase, Unreadable), s.Enforced, s.PasswordAlone()
 	st.Locked, st.Required, st.Overdue, st.NeedsFallback = s.Locked, s.Required, s.Overdue, s.Obstacle
-	st.Summary, st.Places, st.Grace = s.Summary, s.Places, s.Grace
+	st.Summary, st.Grace = s.Summary, s.Grace
 	st.CodesLeft, st.Authenticator, st.ClockOff = s.CodesLeft, s.Authenticator, s.ClockOff
 	st.ChangePassword, st.Until, st.Audit, st.Stalled = s.Exposed, s.Until, s.Audit, s.Stalled
 	for _, refusal := range s.Refusals {
@@ -104,6 +105,9 @@ func (ad Admin) StatusOf(owners []account.Owner) (Overview, error) {
 		st := s.describe(l, who, nil)
 		if st.State == NotEnrolled && s.coverage(who).Phase != account.NoAccount {
 			o.Waiting = append(o.Waiting, who.Name)
+		}
+		if st.State != NotEnrolled {
+			st.Places = l.Account.Places(s.now)
 		}
 		s.noteAlone(st)
 		o.Users = append(o.Users, st)

@@ -34,6 +34,7 @@ func (ad Admin) newSurvey() (*survey, error) {
 
 // each describes every profile. It calls visit from one goroutine at a time.
 func (s *survey) each(each lister, visit func(*Status)) error {
+	go s.listing() // NSS lists its users while the home lists its profiles
 	var mu sync.Mutex
 	return s.eachFiled(each, func(l store.Listing) {
 		who, lookup := s.nss.userOf(l, s.listing)
@@ -166,7 +167,11 @@ func (s *survey) describe(l store.Listing, who account.Owner, lookup error) *Sta
 		st.Problem, st.Broken = problem(standing, who.Name, a.Owner()), standing.Claim == account.Moved
 	}
 	st.fill(standing)
-	st.formerNames = slices.DeleteFunc(a.Names(), func(name string) bool { return name == who.Name || name == "" })
+	for _, name := range a.Names() {
+		if name != who.Name && name != "" {
+			st.formerNames = append(st.formerNames, name)
+		}
+	}
 	if !a.Exists() {
 		published := s.Home.HomeOf(who).Published(who)
 		st.PasswordAlone = published < account.UnlessAudited && !c.Required ||

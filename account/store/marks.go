@@ -202,6 +202,17 @@ func (m Markers) withdraw(key string, chosen func(account.Demand) bool) (err err
 // Sync makes what has been published survive a power cut.
 func (m Markers) Sync() error { return trusted.SyncDir(string(m)) }
 
+// Names returns the names that have a marker.
+func (m Markers) Names() (names []string, err error) {
+	files, err := namesIn(string(m))
+	for _, file := range files {
+		if suffix := filepath.Ext(file); slices.Contains(markerSuffixes[:], suffix) && !strings.HasPrefix(file, "#") {
+			names = append(names, strings.TrimSuffix(file, suffix))
+		}
+	}
+	return names, err
+}
+
 // Demand returns the most that is published under a user's name or uid.
 func (m Markers) Demand(who account.Owner) (d account.Demand, known bool) {
 	for d = account.FallbackAlways; d >= account.PasswordOnly; d-- {

@@ -30,7 +30,7 @@ type Registry interface {
 	// Count visits every record twice, from one goroutine, and may add like records
 	// up first. Both visits need the kind, the reason, the service and the machine.
 	// The first also needs the user, and may be nil. The second also needs a time
-	// within the record's local day.
+	// within the record's local day. It may be called while Each runs.
 	Count(q Query, byUser, byDay func(Tally)) error
 
 	// Contacts lists the machines that share the home. It fails if this one is cut off.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"keyprint/account/fleet"
 	"keyprint/account/store"
 	"keyprint/account/users"
 )
@@ -19,10 +20,20 @@ func enrolledUsers() ([]string, error) {
 		defer mu.Unlock()
 		uids = append(uids, l.Owner.UID)
 	})
-	var names []string
+	names, unlisted := fleet.System.Markers.Names() // These are enrolled in the fleet.
+	err = errors.Join(err, unlisted)
+	listed := map[uint32]string{}
+	all, _ := users.All() // Whoever is missing is asked for singly.
+	for _, u := range slices.Backward(all) {
+		listed[u.UID] = u.Name
+	}
 	for _, uid := range uids {
-		u, unknown := users.FindID(uid)
-		names, err = append(names, u.Name), errors.Join(err, unknown)
+		name, found := listed[uid]
+		if !found {
+			u, unknown := users.FindID(uid)
+			name, err = u.Name, errors.Join(err, unknown)
+		}
+		names = append(names, name)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err

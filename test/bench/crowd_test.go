@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -38,15 +39,37 @@ func crowd(disk store.Disk, model store.Export, users int) (string, error) {
 	return passwd.String(), nil
 }
 
-// history spreads so many records over these users and the latest days.
+const oneDay = 24 * time.Hour
+
+// history spreads so many records over these users and the latest days. It has the
+// store write the oldest day, and repeats that file for the others, which is quicker.
 func history(disk store.Disk, users, records, days int) error {
-	random, span := rand.New(rand.NewPCG(1, 2)), time.Duration(days)*24*time.Hour
-	start := time.Now().Add(-span)
+	start := time.Now().Truncate(oneDay).Add(time.Duration(1-days) * oneDay)
+	path := func(day time.Time) string { return disk.Dir + "/history/" + day.UTC().Format(time.DateOnly) }
+	if err := dayOfLogins(disk, users, records/days, start); err != nil {
+		return err
+	}
+	first, err := os.ReadFile(path(start))
+	for i := 1; i < days && err == nil; i++ {
+		later, text := time.Duration(i)*oneDay, make([]byte, 0, len(first))
+		for line := range bytes.Lines(first) {
+			tab := bytes.IndexByte(line, '\t')
+			when, _ := strconv.ParseInt(string(line[:tab]), 10, 64)
+			text = append(strconv.AppendInt(text, when+later.Milliseconds(), 10), line[tab:]...)
+		}
+		err = os.WriteFile(path(start.Add(later)), text, 0o600)
+	}
+	return err
+}
+
+// dayOfLogins begins with a login of the first user.
+func dayOfLogins(disk store.Disk, users, records int, start time.Time) error {
+	random := rand.New(rand.NewPCG(1, 2))
 	for i := 0; i < records; i++ {
 		address := netip.AddrFrom4([4]byte{10, byte(random.Uint32()), byte(random.Uint32()), 7})
 		r := account.Record{
-			ID: string(store.NewID()) + "-0", Login: store.NewID(), User: crowdName(random.IntN(users)),
-			When: start.Add(span / time.Duration(records) * time.Duration(i)), Kind: account.FirstTry,
+			ID: string(store.NewID()) + "-0", Login: store.NewID(), User: crowdName(min(i, 1) * random.IntN(users)),
+			When: start.Add(oneDay / time.Duration(records) * time.Duration(i)), Kind: account.FirstTry,
 			Service: []string{"sshd", "sudo"}[i%2], Place: account.NetworkPlace(address), Address: address.String(),
 		}
 		login := []account.Record{r}
@@ -79,7 +102,7 @@ func BenchmarkHundredThousandUsers(b *testing.B) {
 	for _, c := range []struct{ name, command string }{
 		{"status", "status"}, {"status-json", "status --json"}, {"doctor", "doctor"}, {"metrics", "metrics"},
 		{"report", "report"}, {"report-json", "report --json"},
-		{"log-week", "log " + crowdName(users/2)}, {"log-all-days", "log --since 91d " + crowdName(users/2)},
+		{"log-week", "log " + crowdName(0)}, {"log-all-days", "log --since 91d " + crowdName(0)},
 	} {
 		var peak float64
 		var cpu samples
