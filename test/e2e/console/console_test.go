@@ -140,7 +140,10 @@ func (g *guest) testLogin(t *testing.T) {
 		// The name's Enter comes up only now, inside the prompt.
 		g.Play(t, []qemu.Motion{{Key: qemu.Enter}})
 		g.Play(t, qemu.MotionsOf(qemu.Taps(cmuPassword+"\r", typing)))
-		awaitNew("$", "login:", "code:")
+		shown = await(t, screen, func(text string) bool {
+			return strings.HasSuffix(text, "$") || strings.HasSuffix(text, "code:") ||
+				strings.HasSuffix(text, rig.Retyping+"\nPassword:")
+		})
 	}
 	logIn := func(typing scorer.Typing) {
 		t.Helper()
@@ -158,7 +161,7 @@ func (g *guest) testLogin(t *testing.T) {
 	g.Sh(t, "wait $!")
 
 	logIn(others[len(others)/2])
-	if !strings.Contains(shown, "Login incorrect") {
+	if !strings.Contains(shown, "the rhythm was off") {
 		t.Fatalf("the impostor was not refused:\n%s", shown)
 	}
 	g.Sh(t, "kill -KILL $!; wait")

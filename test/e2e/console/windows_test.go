@@ -157,12 +157,12 @@ func TestWindows(t *testing.T) {
 
 // testWindowsSSH logs in to the real sshd and module, by way of windows/ssh.
 func testWindowsSSH(t *testing.T, w *wine) {
-	const password, prompt = "Blue.5torm", "assword:" // no key twice, and the same ones on a German layout
+	const password, prompt = "Blue.5torm", "assword:" // No key comes twice, or moves on a German layout.
 	owner := typist.New(1, password)
 	s := rig.New(t, rig.Options{})
 	s.AddUser("alice", password)
 	s.NoFailDelay()
-	s.Seed("alice", password, owner.Take(20))
+	codes := s.Seed("alice", password, owner.Take(20))
 	s.WriteFile("/etc/keyprint/config.toml", `require_releases = ["sshd"]`, 0o644)
 	s.Must(rig.Command("keyprint", "enable", "--yes", "sshd"))
 	s.Start(rig.Command("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
@@ -182,11 +182,18 @@ func testWindowsSSH(t *testing.T, w *wine) {
 		}
 	}
 
-	t.Run("the owner, after a question with echo", func(t *testing.T) {
+	t.Run("the owner at a new device, after a question with echo", func(t *testing.T) {
 		w.start(t, "", "keyprint-ssh.exe", "-ask", alice, `echo "in  as" $(id -un) '\"'; exit 7`)
 		w.next(t, "This key is not known.\nAre you sure you want to continue connecting (yes/no/[fingerprint])?")
-		playX(t, w.env, qemu.Taps("zes\r", nil)) // Y and Z change places
+		playX(t, w.env, qemu.Taps("zes\r", nil)) // Y and Z change places.
 		w.next(t, " yes\n")
+		w.next(t, prompt)
+		typeAs(t, owner.Usual())
+		// The client makes its key now, and a code makes the device familiar.
+		w.next(t, "made a key for this device")
+		w.next(t, "Recovery code:")
+		germanKeys := strings.NewReplacer("y", "z", "z", "y", "-", "")
+		playX(t, w.env, qemu.Taps(germanKeys.Replace(strings.ToLower(codes[0]))+"\r", nil))
 		if status, out := logIn(t); status != 7 || out != "in  as alice \\\"\n" {
 			t.Errorf("status %d, output %q", status, out)
 		}

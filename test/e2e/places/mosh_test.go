@@ -85,13 +85,20 @@ func TestKeysThatMoshBunchesCostNoBudget(t *testing.T) {
 	s := newSiteWithLogind(t)
 	s.serve("su")
 	s.introduce(session("alice", home, suAlice))
-	before := s.learned()
 
-	term := s.mosh(home, 500*time.Millisecond, suAlice)
-	term.Expect("Password:")
-	term.Type(password, s.alice.Usual())
-	term.Expect("bunches")
-	if after := s.learned(); after != before {
-		t.Errorf("the account changed from\n%s\nto\n%s", before, after)
+	// Now and then mosh only delays the keys, and that typing is scored.
+	for range 3 {
+		before := s.learned()
+		term := s.mosh(home, 500*time.Millisecond, suAlice+"; read _")
+		term.Expect("Password:")
+		term.Type(password, s.alice.Usual())
+		if term.Next("bunches", "keyprint:", "confirm", "in as alice") != 0 {
+			continue
+		}
+		if after := s.learned(); after != before {
+			t.Errorf("the account changed from\n%s\nto\n%s", before, after)
+		}
+		return
 	}
+	t.Error("she was never told that her keys arrive in bunches")
 }
