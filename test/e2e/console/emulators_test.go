@@ -75,7 +75,7 @@ func startX(t *testing.T) []string {
 
 func playX(t *testing.T, env []string, taps []qemu.Tap) {
 	t.Helper()
-	const xOffset = 8 // of X's key codes from Linux's
+	const xOffset = 8 // X's key codes are this far above Linux's.
 	args := []string{"xdotool"}
 	var at time.Duration
 	for _, m := range qemu.MotionsOf(taps) {
@@ -111,7 +111,7 @@ func TestKitty(t *testing.T) {
 	}
 	t.Run("German layout", func(t *testing.T) { enter(t, germanPassword, german) })
 	t.Run("holds", func(t *testing.T) {
-		const password = "Secret.passw0rd" // the same keys on a German layout
+		const password = "Secret.passw0rd" // It has the same keys on a German layout.
 		var misses []time.Duration
 		for _, typing := range typist.New(1, password).Take(2) {
 			misses = append(misses, enter(t, password, qemu.Taps(password+"\r", typing))...)

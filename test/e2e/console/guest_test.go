@@ -15,7 +15,7 @@ import (
 
 var guestPackages = []string{
 	"console-data", "cpio", "kbd", "kmod", "linux-image-amd64", "login", "mount", "passwd",
-	"tiny-initramfs", // the quickest way to meet the kernel's dependency
+	"tiny-initramfs", // This is the quickest way to meet the kernel's dependency.
 }
 
 //go:embed init.sh
@@ -30,7 +30,7 @@ find . -xdev \( -path ./boot -o -path ./usr/share/doc -o -path ./usr/share/local
 // guest is Debian's kernel under qemu, with a PS/2 and a virtio keyboard.
 type guest struct {
 	*qemu.Guest
-	serialLog string // a file with what the second serial line was sent
+	serialLog string // This file holds what the second serial line was sent.
 }
 
 func boot(t *testing.T, s *rig.System) *guest {

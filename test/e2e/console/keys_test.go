@@ -31,9 +31,9 @@ var german = []qemu.Tap{
 	{Key: qemu.US('a'), Timing: scorer.Key{Interval: 100 * ms, Hold: 350 * ms}},
 	{Key: qemu.CapsLock, Timing: scorer.Key{Interval: 400 * ms, Hold: 40 * ms}, Silent: true},
 	{Key: qemu.US('q'), With: qemu.AltGr, Timing: scorer.Key{Interval: 150 * ms, Hold: 400 * ms}},
-	{Key: qemu.US('='), Timing: scorer.Key{Interval: 450 * ms, Hold: 40 * ms}, Silent: true}, // the dead acute
+	{Key: qemu.US('='), Timing: scorer.Key{Interval: 450 * ms, Hold: 40 * ms}, Silent: true}, // It is a dead key.
 	{Key: qemu.US('e'), Timing: scorer.Key{Interval: 100 * ms, Hold: 450 * ms}},
-	{Key: qemu.US('['), Timing: scorer.Key{Interval: 200 * ms, Hold: 60 * ms}}, // inside the hold of é
+	{Key: qemu.US('['), Timing: scorer.Key{Interval: 200 * ms, Hold: 60 * ms}}, // It falls inside the hold of é.
 	{Key: qemu.US('x'), Timing: scorer.Key{Interval: 400 * ms, Hold: 400 * ms}, Silent: true},
 	{Key: qemu.Backspace, Timing: scorer.Key{Interval: 450 * ms, Hold: 400 * ms}, Silent: true},
 	{Key: qemu.US(';'), With: qemu.LeftShift, Timing: scorer.Key{Interval: 500 * ms, Hold: 60 * ms}},
@@ -54,7 +54,7 @@ func holdErrors(t *testing.T, entry capture.Entry, password string, typed []qemu
 	for i, key := range entry.Typing {
 		miss := (key.Hold - typed[i].Timing.Hold).Abs()
 		switch unknown := key.Hold == scorer.Unknown; {
-		case unknown && i == len(typed)-1: // the wait for Enter is short
+		case unknown && i == len(typed)-1: // The wait for Enter is short.
 		case unknown || miss > anotherKeys:
 			t.Errorf("key %d was held for %v, but captured as %v", i, typed[i].Timing.Hold, key.Hold)
 		default:
@@ -108,7 +108,7 @@ func start(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
 	cmd.Stderr = t.Output()
 	check(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // it is signalled, so it fails
+	t.Cleanup(func() { _ = cmd.Wait() }) // It is signalled, so it fails.
 }
 
 func run(t *testing.T, env []string, args ...string) {

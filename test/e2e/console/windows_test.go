@@ -28,7 +28,7 @@ import (
 type wine struct {
 	dir  string
 	env  []string
-	seen int // how much of the screen has been expected
+	seen int // So much of the screen has been expected.
 }
 
 func startWine(t *testing.T, client string) *wine {
@@ -53,7 +53,7 @@ func startWine(t *testing.T, client string) *wine {
 	console := urgent(t, w.env, "wine", "wineconsole", `.\desk.exe`)
 	console.Dir = w.dir
 	check(t, console.Start())
-	t.Cleanup(func() { _ = console.Wait() }) // it is signalled, so it fails
+	t.Cleanup(func() { _ = console.Wait() }) // It is signalled, so it fails.
 	w.next(t, "ready")
 	run(t, w.env, "xdotool", "search", "--sync", "--onlyvisible", "--class", "conhost.exe", "windowfocus", "--sync")
 	return w
@@ -256,7 +256,7 @@ func forward(t *testing.T, s *rig.System) (address string) {
 	check(t, err)
 	t.Cleanup(func() { listener.Close() })
 	relay := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // the client reports a broken connection
+		_, _ = io.Copy(to, from) // The client reports a broken connection.
 		to.Close()
 	}
 	go func() {

@@ -47,7 +47,7 @@ func TestClientAsksSSHsOwnQuestions(t *testing.T) {
 
 		term = s.spawn(args...)
 		answer(term, question, "maybe")
-		term.Expect("maybe") // echoed
+		term.Expect("maybe") // The answer is echoed.
 		answer(term, "or the fingerprint: ", "yes")
 		term.Expect("yes")
 		answer(term, "Enter passphrase for key '/root/key': ", "a passphrase")

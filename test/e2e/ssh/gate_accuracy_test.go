@@ -18,15 +18,15 @@ import (
 
 // path is the way from a keyboard to the gate's terminal.
 type path struct {
-	grid   time.Duration // the client sends only on these ticks
-	jitter time.Duration // each packet's delay is uniform within this much either side of the mean
+	grid   time.Duration // The client sends only on these ticks.
+	jitter time.Duration // Each packet's delay is uniform within this much either side of the mean.
 }
 
 // carry returns a typing as the gate would time it. TCP keeps the events in order.
 func (p path) carry(t scorer.Typing, random *rand.Rand) scorer.Typing {
 	times := make([]struct{ press, release time.Duration }, len(t))
 	var events []*time.Duration
-	at := time.Duration(random.Int64N(int64(time.Second))) // anywhere on the grid
+	at := time.Duration(random.Int64N(int64(time.Second))) // A typing may start anywhere on the grid.
 	for i, key := range t {
 		at += max(key.Interval, 0)
 		times[i].press, times[i].release = at, at+key.Hold
@@ -74,7 +74,7 @@ func TestAccuracy(t *testing.T) {
 		for i, route := range []struct {
 			name  string
 			carry func(scorer.Typing, *rand.Rand) scorer.Typing
-			worse float64 // the most that lockouts and break-ins together may rise
+			worse float64 // Lockouts and break-ins together may rise by this much.
 		}{
 			{"local", path{}.carry, 0},
 			{"keyprint-ssh", answered, 0.01},

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	password    = ".tie5Roanl" // what the CMU subjects typed
+	password    = ".tie5Roanl" // The CMU subjects typed this.
 	bobPassword = "bob is not enrolled"
 
-	timedPrompt = "(alice@localhost) Password: " // as keyprint-ssh shows it
+	timedPrompt = "(alice@localhost) Password: " // keyprint-ssh shows it so.
 	stockPrompt = "Password: [keyprint-ssh tag "
 	codePrompt  = "Recovery code: "
 )
@@ -33,7 +33,7 @@ type subject struct {
 
 func loadSubject(t *testing.T) (owner subject) {
 	t.Helper()
-	const chosen, practised, samples = 48, 300, 20 // a quick typist on a late day keeps the tests short
+	const chosen, practised, samples = 48, 300, 20 // A quick typist on a late day keeps the tests short.
 	for i, s := range dataset.PressOnly(datatest.ForTest(t, "cmu.csv")) {
 		switch typings := s.Typings[practised:]; {
 		case i == chosen:
@@ -65,7 +65,7 @@ type site struct {
 	*rig.System
 	t     *testing.T
 	alice subject
-	codes []string // her recovery codes
+	codes []string // These are her recovery codes.
 	typed int
 }
 
@@ -92,7 +92,7 @@ func newSite(t *testing.T, o rig.Options) *site {
 		printf 'KexAlgorithms curve25519-sha256\nUpdateHostKeys no\n' >/root/.ssh/config
 		echo 'FAIL_DELAY 0' >>/etc/login.defs`)
 	if o.Suite != rig.Bookworm {
-		s.configure("PerSourcePenalties no") // every test's failures come from one address
+		s.configure("PerSourcePenalties no") // Every test's failures come from one address.
 	}
 	return s
 }
@@ -192,6 +192,6 @@ func (s *site) wantExit(term *rig.Terminal, want int) {
 func (s *site) awaitIdle() {
 	s.t.Helper()
 	s.Eventually("the logins' processes to end", func() bool {
-		return s.Sh(`ps -e -o comm= | grep -cE '^(ssh|su$|keyprint)'`) == "1\n" // the listener
+		return s.Sh(`ps -e -o comm= | grep -cE '^(ssh|su$|keyprint)'`) == "1\n" // The listener stays.
 	})
 }

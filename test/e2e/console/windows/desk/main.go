@@ -68,7 +68,7 @@ func run(job []string) {
 	check(cmd.Start())
 	ended := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // the exit status is shown below
+		_ = cmd.Wait() // The exit status is shown below.
 		close(ended)
 	}()
 	for running := true; running; {
