@@ -20,7 +20,7 @@ func (s *session) converse(action account.Action) pam.Result {
 	switch err := s.askUntilDecided(action); {
 	case errors.Is(err, errCannotAnswer):
 		s.logLine(pam.LogInfo, "verdict=cancel", account.NoCode, "")
-		return pam.Abort
+		return pam.Refuse
 	case errors.Is(err, errNoAnswer):
 		return s.cancelled(err)
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"keyprint/account"
@@ -96,7 +97,9 @@ func (c conversation) password(reason, label string) (capture.Entry, error) {
 
 func (c conversation) secret(reason, prompt string) ([]byte, error) {
 	if c.oneAnswer {
-		return nil, errors.Join(errCannotAnswer, c.tell(reason))
+		// Ansible hides all that was said if sudo asks again, or ends by saying that a password
+		// is required. sudo does neither if it is interrupted during a try that fails.
+		return nil, errors.Join(errCannotAnswer, c.tell(reason), c.link.Signal(syscall.SIGINT))
 	}
 	return c.link.Ask(lines(reason, prompt))
 }

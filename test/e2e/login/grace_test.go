@@ -116,6 +116,9 @@ func TestAScriptWithoutAGraceIsNoTheft(t *testing.T) {
 	if term.Wait() == 0 {
 		t.Fatal("it got in")
 	}
+	if text := term.Text(); strings.Contains(text, "a password is required") || strings.Contains(text, "try again") {
+		t.Errorf("Ansible would show a message of its own in the place of this:\n%s", text)
+	}
 	screen := d.expect(in, d.asOwner())
 	if strings.Contains(screen, "someone knows") || d.status("alice").ChangePassword {
 		t.Errorf("it was called a theft:\n%s", screen)
