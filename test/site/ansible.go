@@ -21,7 +21,7 @@ type Controller struct {
 }
 
 // Controller starts one. Its inventory, /hosts, has the group keyprint with these
-// variables, and /secrets.yml holds the admin's connection string.
+// variables, and /group_vars holds the admin's connection string.
 func (db *Database) Controller(variables ...string) *Controller {
 	db.t.Helper()
 	c := &Controller{Machine: db.bareMachine("desk"), t: db.t, db: db}
@@ -31,7 +31,7 @@ func (db *Database) Controller(variables ...string) *Controller {
 	c.WriteFile("/etc/ansible/ansible.cfg",
 		"[defaults]\ninterpreter_python = /usr/bin/python3\n[connection]\npipelining = true\n", 0o644)
 	c.WriteFile("/hosts", "[keyprint:vars]\n"+strings.Join(variables, "\n")+"\n[keyprint]\n", 0o644)
-	c.WriteFile("/secrets.yml", "keyprint_admin_url: "+db.AdminURL()+"\n", 0o600)
+	c.WriteFile("/group_vars/keyprint.yml", "keyprint_admin_url: "+db.AdminURL()+"\n", 0o600)
 	return c
 }
 
@@ -50,7 +50,7 @@ func (c *Controller) Manage(name string) *Machine {
 	m.NoFailDelay()
 	m.WriteFile("/etc/ssh/controller.pub", c.ReadFile("/root/.ssh/id_ed25519.pub"), 0o644)
 	m.WriteFile("/etc/ssh/sshd_config.d/site.conf",
-		"ListenAddress 127.0.0.1\nAuthorizedKeysFile /etc/ssh/controller.pub\n", 0o644)
+		"ListenAddress 127.0.0.1\nPerSourcePenalties no\nAuthorizedKeysFile /etc/ssh/controller.pub\n", 0o644)
 	m.Sh("/usr/sbin/sshd")
 	m.Eventually("sshd to start", func() bool { return strings.Contains(m.Log(), "listening") })
 

@@ -25,7 +25,8 @@ type controller struct {
 func newController(t *testing.T, db *site.Database) controller {
 	return controller{db.Controller(
 		"ansible_user=deploy", "keyprint_package=/keyprint.deb", `keyprint_services=["su", "sudo"]`,
-		`keyprint_groups=["staff"]`, `keyprint_except=["deploy"]`, `keyprint_settings={"budget": 1}`,
+		`keyprint_groups=["staff"]`, `keyprint_invite=["users"]`, `keyprint_except=["deploy"]`,
+		`keyprint_settings={"budget": 1}`,
 	), t}
 }
 
@@ -40,7 +41,7 @@ func (c controller) manage(name string) *site.Machine {
 // play runs the playbook at its most talkative, which must show no secret.
 func (c controller) play(args ...string) (output string, ok bool) {
 	c.t.Helper()
-	command := []string{"ansible-playbook", "-vvv", "-i", "/hosts", "-e", "@/secrets.yml", site.Playbook}
+	command := []string{"ansible-playbook", "-vvv", "-i", "/hosts", site.Playbook}
 	p := c.Start(rig.Command(append(command, args...)...))
 	<-p.Done() // On a busy machine this outlasts the rig's patience.
 	r := p.Wait()
@@ -107,6 +108,9 @@ func TestTheRoleTakesAMachineFromNothingToEnforcingAndBack(t *testing.T) {
 	}
 
 	c.mustPlay("-e", "keyprint_mode=enforce") // No host is named, and none is needed.
+	if output := c.mustPlay("--check", "-e", "keyprint_required=true"); !strings.Contains(output, "would enrol users.") {
+		t.Errorf("--check does not report a group's new terms:\n%s", output)
+	}
 	before = files(m)
 	if changes.MatchString(c.mustPlay(named)) || files(m) != before || pasteGetsIn(m) {
 		t.Fatalf("a run that names no mode changed the files\n%s\nto\n%s", before, files(m))

@@ -27,7 +27,15 @@ keyprint_settings: {}
 # PAM services to guard. One that is taken off the list stays guarded.
 keyprint_services: [login, su, sudo]
 
-# Groups whose members learn from their logins, and members to leave out.
-# A group that is taken off the list goes on enrolling.
+# Groups whose members are invited to enrol at their next logins, the time that each
+# member has for that, and whether those who let it pass are refused.
+keyprint_invite: []
+keyprint_invite_within: 7d
+keyprint_required: false
+
+# Groups whose members learn from their ordinary logins instead.
 keyprint_groups: []
+
+# Members of either kind of group to leave out, such as a deploy account.
+# Taking a group or a member off these lists undoes nothing.
 keyprint_except: []

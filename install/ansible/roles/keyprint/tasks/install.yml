@@ -40,14 +40,15 @@
   check_mode: false
   when: keyprint_runs and keyprint_services | length > 0
 
+# This comes last, because a required group may refuse the sudo that Ansible itself uses.
 - name: Enrol the groups
   ansible.builtin.import_tasks: groups.yml
-  when: keyprint_runs and keyprint_groups | length > 0
+  when: keyprint_runs and (keyprint_invite + keyprint_groups) | length > 0
 
 - name: Report what --check cannot try without keyprint
   ansible.builtin.debug:
     msg: >-
       A real run would guard {{ keyprint_services | join(', ') or 'no service' }},
-      and enrol {{ keyprint_groups | join(', ') or 'no group' }}.
+      and enrol {{ (keyprint_invite + keyprint_groups) | join(', ') or 'no group' }}.
   changed_when: true
   when: not keyprint_runs

@@ -3,7 +3,10 @@
     that:
       - keyprint_state in ['present', 'absent', 'purged']
       - keyprint_mode in ['', 'audit', 'enforce']
-    fail_msg: keyprint_state must be present, absent or purged, and keyprint_mode must be audit, enforce or empty.
+      - keyprint_invite | intersect(keyprint_groups) | length == 0
+    fail_msg: >-
+      keyprint_state must be present, absent or purged, and keyprint_mode must be audit, enforce or empty.
+      No group can be in both keyprint_invite and keyprint_groups.
     quiet: true
 
 # A config that names no mode enforces, but that matters only once a service is guarded.
