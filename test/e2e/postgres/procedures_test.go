@@ -3,6 +3,7 @@
 package postgres
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -170,4 +171,42 @@ func TestUpgradingPostgreSQL(t *testing.T) {
 	}
 	f.add(f.web2)
 	f.web2.Sync()
+}
+
+// A commit that waits for its standby keeps its locks, even after its client has gone.
+func TestALostStandbyIsAnOutage(t *testing.T) {
+	f := newFleet(t)
+	f.db.SynchronousStandby().Down()
+	used := []string{f.useCode(f.web1), f.useCode(f.web1), f.useCode(f.web2)}
+	if accepts(f.web1, used[0]) {
+		t.Error("a code worked twice on one machine")
+	}
+	if doctor := f.web1.Run(site.Keyprint("doctor")).Stdout; !databaseTrouble.MatchString(doctor) {
+		t.Errorf("doctor sees no trouble with the database:\n%s", doctor)
+	}
+
+	f.db.Sh(f.procedure("When a synchronous standby is lost")[0])
+	f.wantWorking(used...)
+}
+
+var databaseTrouble = regexp.MustCompile(`(?m)^(fault|warning) +fleet`)
+
+func TestMachinesRepairAnOlderBackup(t *testing.T) {
+	f := newFleet(t)
+	f.db.Sh(f.procedure("Backing up")[0])
+	gone := []string{f.useCode(f.web1), f.unused[0]}
+	f.unused = rig.Codes(f.asOwner("keyprint recovery alice --json; keyprint lock alice"))
+	f.useCode(f.web1)
+	f.web2.Sync()
+
+	steps := f.procedure("Restoring")
+	f.db.Sh(steps[1])
+	f.asOwner(steps[2])
+	f.wantWorking(gone...)
+	if status := f.asOwner("keyprint status alice"); !strings.Contains(status, "locked") {
+		t.Errorf("the restore lifted her lock:\n%s", status)
+	}
+	if told := f.asOwner("keyprint log alice"); !strings.Contains(told, "repair") {
+		t.Errorf("the repair is not reported:\n%s", told)
+	}
 }
