@@ -65,6 +65,9 @@ type facts struct {
 
 	Places []familiarPlace `json:"places,omitempty"`
 	Grace  grace           `json:"grace,omitzero"`
+	// ScoredAnywhere is for an account from before there were places, whose owner
+	// had no fallback and so could never make one familiar. It ends once she has one.
+	ScoredAnywhere bool `json:"scored_anywhere,omitempty"`
 	// Forgot is when a place or a grace was last taken away.
 	Forgot stamp `json:"forgot,omitempty"`
 

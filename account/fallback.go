@@ -113,6 +113,7 @@ func (s *step) hold(held recovery.Held) {
 	}
 	if !held.Empty() {
 		s.voidRescue()
+		s.facts.ScoredAnywhere = false
 	}
 }
 

@@ -85,6 +85,12 @@ func (a Account) familiar(p Place, now Moment) bool {
 	return found
 }
 
+// scoredHere reports whether a rhythm counts at the login's place.
+func (s *step) scoredHere() bool {
+	anywhere := s.policy.ScoreNewPlaces || s.facts.ScoredAnywhere && !s.hasFallback()
+	return anywhere || s.familiar(s.login.origin.Place, s.now())
+}
+
 // lacksReleases reports whether a typing's signal rules it out. Presses alone are
 // far easier to forge, and it is the typist who chooses the terminal. So they are
 // scored only where the owner has typed without releases herself.
@@ -171,7 +177,7 @@ func (s *step) keepPlace(f familiarPlace) {
 func (s *step) forget(p Place) {
 	named := func(other Place) bool { return p == Nowhere || strings.EqualFold(string(p), string(other)) }
 	s.facts.Places = without(s.facts.Places, func(f familiarPlace) bool { return named(f.Place) })
-	s.facts.Forgot, s.facts.LastFallback = s.stamp, Sighting{}
+	s.facts.Forgot, s.facts.LastFallback, s.facts.ScoredAnywhere = s.stamp, Sighting{}, false
 	if named(s.facts.Grace.Place) {
 		s.facts.Grace = grace{}
 	}

@@ -52,6 +52,7 @@ func FromFormat2(text []byte) (Account, error) {
 	if f.Phase == Enforced && len(f.Paper.Sheets) == 0 {
 		f.Paper.Voided = at
 	}
+	f.ScoredAnywhere = f.Phase == Enforced && !Account{facts: f}.hasFallback()
 	for i := range f.Rhythms {
 		f.Rhythms[i].Used = f.Enrolled
 		if f.LearnedAt.After(f.Enrolled) {

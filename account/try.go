@@ -145,7 +145,7 @@ func (s *step) obstacle(t Typed, spent bool) Reason {
 		return BudgetSpent
 	case flaw == NoTimings && !t.Corrected:
 		return NoTimings
-	case !s.policy.ScoreNewPlaces && !s.familiar(s.login.origin.Place, s.now()):
+	case !s.scoredHere():
 		return NewPlace
 	case flaw != "":
 		return flaw
