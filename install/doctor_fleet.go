@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"keyprint/account/clock"
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
@@ -30,6 +32,10 @@ func (r *Report) checkFleet() {
 			`chmod 600 it, and give the machine a new password with "keyprint fleet add --replace"`)
 	}
 	r.checkAgent(m.Machine)
+	if err := unix.Access(fleet.System.Dir, unix.W_OK); err != nil {
+		r.add(Fault, fleetSubject, fmt.Sprintf("%s cannot be written: %v", fleet.System.Dir, err),
+			"mount it read-write; until then a reboot takes this machine's copies back to an earlier state")
+	}
 	now := clock.Now()
 	if skew := now.Wall.Round(0).Sub(fleet.System.Contact().Correct(now).Wall); skew.Abs() > agent.MaxSkew {
 		r.add(Warning, fleetSubject,

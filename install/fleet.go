@@ -57,6 +57,7 @@ RuntimeDirectoryPreserve=yes
 ReadWritePaths=/etc/keyprint/fleet
 UMask=0077
 OOMScoreAdjust=-500
+Nice=-10
 
 CapabilityBoundingSet=
 LockPersonality=yes
@@ -159,6 +160,8 @@ func (a FleetAgent) Start(m fleet.Member) error {
 		// This may run inside a unit that the agent's is ordered after.
 		err = command("systemctl", "start", "--no-block", agentUnit)
 	} else if err = cmd.Start(); err == nil {
+		// As in the unit, a user who keeps the machine busy cannot so cause an outage.
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, -10)
 		go func() { _ = cmd.Wait() }() // The socket shows whether it runs.
 	}
 	for start := time.Now(); err == nil && !a.Running(); time.Sleep(20 * time.Millisecond) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"keyprint/account/fleet"
 	"keyprint/install/draft"
 )
 
@@ -47,8 +48,8 @@ func checkPolkitSandbox(d *draft.Draft) error {
 		return nil
 	}
 	return fmt.Errorf(`%s: polkit runs PAM with the store read-only, so no code could be struck off or accepted; `+
-		`run "systemctl edit %s" and add "ReadWritePaths=%s -/run/keyprint" under [Service]`,
-		strict, polkitUnit, storeDir)
+		`run "systemctl edit %s" and add "ReadWritePaths=%s -/run/keyprint -%s -%s" under [Service]`,
+		strict, polkitUnit, storeDir, fleet.System.Dir, fleet.System.Run)
 }
 
 // unitFiles returns a unit's file and its drop-ins, in the order in which systemd reads them.

@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +17,6 @@ import (
 	"keyprint/account"
 	"keyprint/account/seal"
 	"keyprint/account/store"
-	"keyprint/account/trusted"
 )
 
 // Cache is what a machine keeps of its fleet. It has a row for every account, and
@@ -23,7 +24,7 @@ import (
 // owns the directories, and a login writes only to the journal and the history.
 type Cache struct {
 	Dir string
-	// Run is in memory. It has the agent's socket, and takes whatever Dir cannot.
+	// Run is in memory. It has the agent's socket, and what Dir cannot take or has yet to.
 	Run     string
 	Markers store.Markers
 }
@@ -39,8 +40,8 @@ const (
 	Journal  = "journal"
 )
 
-// maxRow holds the largest models in base64, and their document.
-const maxRow = 2 * account.MaxRhythms * seal.MaxModel
+// maxRow holds the largest models, and their document.
+const maxRow = (account.MaxRhythms + 1) * seal.MaxModel
 
 // Paths returns where a folder or a file in it may be: on the disk, and in memory.
 func (c Cache) Paths(parts ...string) []string {
@@ -58,12 +59,12 @@ func (c Cache) ContactPath() string { return filepath.Join(c.Run, "contact") }
 func (c Cache) Journal() store.Journal { return c.Paths(Journal) }
 
 // RowFile returns the name of a row's file.
-func RowFile(name string) string { return store.FileName(name) + ".json" }
+func RowFile(name string) string { return store.FileName(name) + ".row" }
 
 // Row returns a row with serial 0 if the cache has none of this name.
 func (c Cache) Row(name string) (Row, error) {
 	row := Row{Name: name}
-	err := readNewest(c.Paths(Accounts, RowFile(name)), &row)
+	err := readNewest(c.Paths(Accounts, RowFile(name)), func(in *bufio.Reader) error { return Receive(in, &row) })
 	return row, err
 }
 
@@ -83,7 +84,7 @@ func HolderFile(uid uint32) string { return strconv.FormatUint(uint64(uid), 10) 
 
 // Holder is zero if no account has been known under the uid.
 func (c Cache) Holder(uid uint32) (h Holder, err error) {
-	err = readNewest(c.Paths(Holders, HolderFile(uid)), &h)
+	err = readNewest(c.Paths(Holders, HolderFile(uid)), asJSON(&h))
 	return h, err
 }
 
@@ -97,7 +98,7 @@ type Contact struct {
 // Contact assumes the strictest fleet if there has been none.
 func (c Cache) Contact() Contact {
 	var contact Contact
-	if err := readNewest([]string{c.ContactPath()}, &contact); err != nil || contact.At.Wall.IsZero() {
+	if readNewest([]string{c.ContactPath()}, asJSON(&contact)) != nil || contact.At.Wall.IsZero() {
 		return Contact{EnforcedElsewhere: true}
 	}
 	return contact
@@ -113,7 +114,7 @@ func (c Contact) Correct(now account.Moment) account.Moment {
 
 // readNewest decodes the last of the files that exists. The agent writes a file to
 // the disk before it deletes the one in memory, so this order misses neither.
-func readNewest[T any](paths []string, value *T) error {
+func readNewest(paths []string, decode func(*bufio.Reader) error) error {
 	for i := len(paths) - 1; i >= 0; i-- {
 		file, err := os.OpenFile(paths[i], os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -121,13 +122,16 @@ func readNewest[T any](paths []string, value *T) error {
 		} else if err != nil {
 			return err
 		}
-		text, err := trusted.ReadAll(file, maxRow, nil)
-		if err = errors.Join(err, file.Close()); err == nil && json.Unmarshal(text, value) != nil {
-			return fmt.Errorf("%s %w", paths[i], seal.ErrDamaged)
+		if err = errors.Join(decode(bufio.NewReader(io.LimitReader(file, maxRow))), file.Close()); err != nil {
+			return fmt.Errorf("%s %w: %w", paths[i], seal.ErrDamaged, err)
 		}
-		return err
+		return nil
 	}
 	return nil
+}
+
+func asJSON[T any](value *T) func(*bufio.Reader) error {
+	return func(in *bufio.Reader) error { return json.NewDecoder(in).Decode(value) }
 }
 
 // HistoryFile names the file that takes the records of one hour. Nothing is added

@@ -139,27 +139,28 @@ func (h *Home) Read(who account.Owner) (store.Profile, error) {
 	defer h.mu.Unlock()
 	row, err := h.Cache.Row(holder.Account)
 	fresh := err == nil && h.latest.Name == row.Name && h.latest.Serial == row.Serial
+	marked := account.Owner{UID: store.NoUID, Name: holder.Account}
 	if fresh || h.fetch(holder.Account, who) == nil {
-		return held(h.latest, holder.Owner)
+		row, err = h.latest, nil
+	} else if h.Login {
+		marked.UID = who.UID // If the whole cache is missing, so is the holder.
 	}
-	if _, published := h.Cache.Markers.Demand(who); err == nil && row.Serial == 0 && published {
-		err = fmt.Errorf("%w from %s", store.ErrLost, h.Cache.Dir)
+	if err == nil && row.Serial == 0 {
+		if demand, _ := h.Cache.Markers.Demand(marked); demand >= account.UnlessAudited {
+			err = fmt.Errorf("%w from %s", store.ErrLost, h.Cache.Dir)
+		}
 	}
 	if err != nil {
 		return store.Profile{}, err
 	}
-	return held(row, holder.Owner)
+	p, err := row.Profile()
+	p.Account = p.Account.HeldBy(holder.Owner)
+	return p, err
 }
 
 // Cached returns a home that reads the cache alone, and so never waits.
 func (h *Home) Cached() *Home {
 	return &Home{Cache: h.Cache, Agent: Absent{ErrNoAgent}, Machine: h.Machine, Clock: h.Clock, Login: h.Login}
-}
-
-func held(row Row, owner account.Owner) (store.Profile, error) {
-	p, err := row.Profile()
-	p.Account = p.Account.HeldBy(owner)
-	return p, err
 }
 
 // Write asks the agent to replace a row, or only whether it is still the latest.
@@ -225,11 +226,15 @@ func (h *Home) Journal() store.Journal { return h.Cache.Journal() }
 
 // Append leaves records for the agent to send, and does not wait for that.
 func (h *Home) Append(records []account.Record) error {
+	request := Request{Operation: SendHistory}
 	err := h.Cache.Append(h.Clock(), records)
+	if err != nil {
+		request.Records = records // The host's sandbox may see the cache read-only.
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.failure == nil {
-		_, _ = h.Agent.Ask(Request{Operation: SendHistory}) // The agent's next sync sends them in any case.
+		_, _ = h.Agent.Ask(request) // The agent's next sync sends what is in the cache in any case.
 	}
 	return err
 }

@@ -1,7 +1,7 @@
 package fleet
 
 import (
-	"encoding/json"
+	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -31,7 +31,7 @@ const (
 	Sync Operation = "sync"
 )
 
-// Request is one line of JSON to the agent.
+// Request is a login's or a command's.
 type Request struct {
 	Number    int       `json:"number"`
 	Operation Operation `json:"operation"`
@@ -41,9 +41,11 @@ type Request struct {
 	Who account.Owner `json:"who,omitzero"`
 	// Keep has a Fetch leave the models in the cache, for a user who was enrolled here.
 	Keep bool `json:"keep,omitempty"`
+	// Records are those of SendHistory that the login could not write to the cache itself.
+	Records []account.Record `json:"records,omitempty"`
 }
 
-// Reply is one line of JSON from the agent.
+// Reply is the agent's.
 type Reply struct {
 	Number int `json:"number"`
 	// Row is the row as it now stands. After a Put that was Written it has no models.
@@ -123,9 +125,9 @@ func Dial(c Cache) *Link {
 	}
 	go func() {
 		defer close(l.replies)
-		for decoder := json.NewDecoder(l.socket); ; {
+		for in := bufio.NewReader(l.socket); ; {
 			var reply Reply
-			if decoder.Decode(&reply) != nil {
+			if Receive(in, &reply) != nil {
 				return
 			}
 			l.replies <- reply
@@ -149,7 +151,7 @@ func (l *Link) Ask(r Request) (Reply, error) {
 	r.Number = l.number
 	deadline := time.Now().Add(l.Wait)
 	_ = l.socket.SetWriteDeadline(deadline) // A socket always takes one.
-	if err := json.NewEncoder(l.socket).Encode(r); err != nil {
+	if err := Send(l.socket, &r); err != nil {
 		l.broken = fmt.Errorf("%w: %w", ErrNoAgent, err)
 		return Reply{}, l.broken
 	}

@@ -20,7 +20,7 @@ type Row struct {
 	// Document is the profile, but for its models' data.
 	Document json.RawMessage `json:"document,omitempty"`
 	// Models is the sealed data, in the document's order. It is nil where it has been left out.
-	Models [][]byte `json:"models"`
+	Models [][]byte `json:"-"`
 	// ModelsSerial is the serial of the last write that changed the models.
 	ModelsSerial int64 `json:"models_serial"`
 

@@ -86,13 +86,15 @@ func (a *Agent) inTurn(ctx context.Context, work func() error) error {
 // Answer serves a login's Fetch or Put.
 func (a *Agent) Answer(ctx context.Context, r fleet.Request) (reply fleet.Reply) {
 	err := a.inTurn(ctx, func() (err error) {
-		switch r.Operation {
-		case fleet.Fetch:
+		switch {
+		case a.Cache.Contact().At.Wall.IsZero(): // This machine's own clock may be wrong.
+			err = fmt.Errorf("%w: it has not answered since this machine started", fleet.ErrUnreachable)
+		case r.Operation == fleet.Fetch:
 			reply.Row, err = a.refresh(ctx, r.Row.Name, r.Row.ModelsSerial)
 			if err == nil && r.Keep && reply.Row.Models != nil {
-				err = a.store(reply.Row)
+				err = a.store(reply.Row, false)
 			}
-		case fleet.Put:
+		case r.Operation == fleet.Put:
 			reply.Row, err = a.put(ctx, r.Row)
 			if reply.Written = err == nil; errors.Is(err, store.ErrStale) {
 				reply.Row, err = a.refresh(ctx, r.Row.Name, 0)
@@ -126,7 +128,9 @@ func (a *Agent) put(ctx context.Context, next fleet.Row) (fleet.Row, error) {
 	if kept.Models = next.Models; kept.Models == nil {
 		kept.Models = a.cachedModels(row)
 	}
-	return row, a.store(kept)
+	// The journal's entries are dropped once this returns, so then it must be on the disk.
+	waiting, unknown := a.Cache.Journal().Index()
+	return row, a.store(kept, unknown == nil && len(waiting) == 0)
 }
 
 // cachedModels returns a row's models, if the cache has that state of them.
@@ -201,7 +205,7 @@ func (a *Agent) accept(ctx context.Context, row fleet.Row) error {
 	} else if row.Models == nil {
 		row.Models = a.cachedModels(row)
 	}
-	return a.store(row)
+	return a.store(row, false)
 }
 
 // repair merges the cache into a fetched row. That changes nothing unless the

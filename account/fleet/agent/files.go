@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -81,32 +82,52 @@ func Names(c fleet.Cache) (names []string, err error) {
 
 // Save puts a row into a cache that no agent is using, and publishes it.
 func Save(c fleet.Cache, row fleet.Row) error {
-	if err := writeFile(c.Paths(fleet.Accounts, fleet.RowFile(row.Name))[:1], row, false); err != nil {
+	if err := writeRow(rowPaths(c, row.Name)[:1], row, false); err != nil {
 		return err
 	}
 	return c.Markers.Publish(row.Name, summarise(row).demand)
 }
 
-// store puts a row into the cache. Its markers tighten first and loosen last.
-func (a *Agent) store(row fleet.Row) error {
+// store puts a row into the cache. Its markers tighten first and loosen last. While a
+// login waits, the row may go to memory, from where saveRows soon takes it to the disk.
+func (a *Agent) store(row fleet.Row, hurried bool) error {
 	earlier, found := a.cached[row.Name]
 	s := summarise(row)
 	tightens := s.exists && (!earlier.exists || s.demand > earlier.demand)
 	if a.cached[row.Name] = s; tightens {
 		a.publish(row.Name)
 	}
-	// A first sync writes many rows, and makes them durable together.
-	if err := writeFile(a.Cache.Paths(fleet.Accounts, fleet.RowFile(row.Name)), row, found); err != nil {
-		if a.cached[row.Name] = earlier; !found {
-			delete(a.cached, row.Name)
+	paths := rowPaths(a.Cache, row.Name)
+	if !hurried || writeRow(paths[1:], row, false) != nil {
+		// A first sync writes many rows, and makes them durable together.
+		if err := writeRow(paths, row, found); err != nil {
+			if a.cached[row.Name] = earlier; !found {
+				delete(a.cached, row.Name)
+			}
+			return err
 		}
-		return err
 	}
-	if !tightens && (s.exists != earlier.exists || s.demand != earlier.demand) {
+	if !tightens && (!found || s.exists != earlier.exists || s.demand != earlier.demand) {
 		a.publish(row.Name)
 	}
 	a.unflushed = a.unflushed || !found || s.demand != earlier.demand
 	return nil
+}
+
+func rowPaths(c fleet.Cache, name string) []string {
+	return c.Paths(fleet.Accounts, fleet.RowFile(name))
+}
+
+// saveRows moves rows from memory to the disk, for as long as the context lasts.
+func (a *Agent) saveRows(ctx context.Context) error {
+	names, err := Names(fleet.Cache{Dir: a.Cache.Run, Run: a.Cache.Run})
+	for ; len(names) > 0 && err == nil && ctx.Err() == nil; names = names[1:] {
+		var row fleet.Row
+		if row, err = a.Cache.Row(names[0]); err == nil {
+			err = writeRow(rowPaths(a.Cache, row.Name), row, true)
+		}
+	}
+	return err
 }
 
 // publish brings an account's markers in line with the cache.
@@ -151,13 +172,25 @@ func Flush(c fleet.Cache) error {
 	return errors.Join(unix.Syncfs(int(dir.Fd())), dir.Close(), c.Markers.Sync())
 }
 
-// writeFile replaces a file on the disk or, failing that, the one in memory that
-// then stands for it. Unless it is durable, it has to be flushed.
-func writeFile[T any](paths []string, value T, durable bool) error {
+func writeRow(paths []string, row fleet.Row, durable bool) error {
+	text, err := fleet.Encode(&row)
+	if err != nil {
+		return err
+	}
+	return writeFile(paths, text, durable)
+}
+
+func writeJSON[T any](paths []string, value T, durable bool) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
+	return writeFile(paths, text, durable)
+}
+
+// writeFile replaces a file on the disk or, failing that, the one in memory that
+// then stands for it. Unless it is durable, it has to be flushed.
+func writeFile(paths []string, text []byte, durable bool) (err error) {
 	for i, path := range paths {
 		if err = replace(path, text, durable); err == nil {
 			return removeFiles(paths[i+1:])

@@ -47,7 +47,7 @@ func Holders(c fleet.Cache) (all []fleet.Holder, err error) {
 
 // SaveHolder puts a holder into a cache. The caller publishes the uid's marker.
 func SaveHolder(c fleet.Cache, h fleet.Holder) error {
-	return writeFile(c.Paths(fleet.Holders, fleet.HolderFile(h.Owner.UID)), h, true)
+	return writeJSON(c.Paths(fleet.Holders, fleet.HolderFile(h.Owner.UID)), h, true)
 }
 
 func (a *Agent) loadHolders() error {

@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -56,7 +56,9 @@ func Peer(conn *net.UnixConn) (peer *unix.Ucred, err error) {
 	if err != nil {
 		return nil, err
 	}
-	failed := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	failed := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
 	return peer, errors.Join(err, failed)
 }
 
@@ -75,7 +77,7 @@ func (a *Agent) Serve(listener *net.UnixListener, goOn func() bool) {
 	for next := time.After(0); ; {
 		select {
 		case <-s.newRecords:
-			_ = a.SendHistory() // The next sync tries again, and logs the fault.
+			_ = a.AfterLogin() // The next sync tries again, and logs the fault.
 		case <-next:
 			if !goOn() {
 				return
@@ -110,17 +112,20 @@ func (s server) converse(conn *net.UnixConn) {
 	if peer, err := Peer(conn); err != nil || peer.Uid != 0 {
 		return
 	}
-	for in, out := json.NewDecoder(conn), json.NewEncoder(conn); ; {
+	for in := bufio.NewReader(conn); ; {
 		var r fleet.Request
-		if in.Decode(&r) != nil {
+		if fleet.Receive(in, &r) != nil {
 			return
 		}
 		if r.Operation == fleet.SendHistory {
+			if len(r.Records) > 0 {
+				_ = s.Cache.Append(s.Clock(), r.Records) // The auth log has them too.
+			}
 			select {
 			case s.newRecords <- struct{}{}:
 			default:
 			}
-		} else if out.Encode(s.reply(r)) != nil {
+		} else if fleet.Send(conn, new(s.reply(r))) != nil {
 			return
 		}
 	}

@@ -71,6 +71,9 @@ func (a *Agent) Sync(thorough bool) (done fleet.Synced, err error) {
 			break
 		}
 	}
+	if unsaved := a.step(a.saveRows); unsaved != nil && thorough {
+		a.Log.Print(unsaved) // Logins work from memory, and doctor reports it.
+	}
 	a.turn <- struct{}{}
 	flush := a.unflushed
 	err, a.unflushed = errors.Join(err, a.republish()), false
@@ -105,7 +108,7 @@ func (a *Agent) pull(done *fleet.Synced) (failures error) {
 			a.compared, a.repairsSeen = contact.At.Uptime, a.repairs
 		}
 		done.Repaired -= a.repairs
-		failures = writeFile([]string{a.Cache.ContactPath()}, contact, false)
+		failures = writeJSON([]string{a.Cache.ContactPath()}, contact, false)
 		return nil
 	})
 	if err != nil {
@@ -191,11 +194,12 @@ func (a *Agent) replayAll(done *fleet.Synced) error {
 	return failures
 }
 
-// SendHistory sends the records that logins have left.
-func (a *Agent) SendHistory() error {
+// AfterLogin does what no login waits for: it saves the rows that logins have
+// changed, and sends their records.
+func (a *Agent) AfterLogin() error {
 	a.syncing.Lock()
 	defer a.syncing.Unlock()
-	return a.sendHistory()
+	return errors.Join(a.step(a.saveRows), a.sendHistory())
 }
 
 func (a *Agent) sendHistory() error {
