@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -99,11 +100,12 @@ func (r Reply) Err() error {
 	return agentFault{text, ErrUnreachable}
 }
 
-// Link is a connection to the agent. It is for one goroutine at a time.
+// Link is a connection to the agent.
 type Link struct {
 	// Wait bounds each request.
 	Wait time.Duration
 
+	mu      sync.Mutex
 	socket  *os.File
 	replies chan Reply
 	number  int
@@ -144,6 +146,8 @@ func (l *Link) Broken() error { return l.broken }
 
 // Ask sends a request, and waits for its reply.
 func (l *Link) Ask(r Request) (Reply, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.broken != nil {
 		return Reply{}, l.broken
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"keyprint/account"
@@ -37,6 +38,9 @@ type Registry struct {
 	db     *postgres.DB
 	// admin is the name of the admin's role, for as long as that is in use.
 	admin string
+	// mu guards the first contact, since a report lists the accounts while it counts their records.
+	mu     sync.Mutex
+	caller postgres.Caller
 	// unreachable is why the database was given up, if it was.
 	unreachable error
 	// read has the serial of each row that the admin has read.
@@ -74,18 +78,30 @@ func Open(disk store.Disk, adminURL string) (*Registry, error) {
 }
 
 // contact returns the role that the registry uses, and fails at once after an earlier failure.
-func (r *Registry) contact() (caller postgres.Caller, err error) {
-	if r.unreachable == nil {
+func (r *Registry) contact() (postgres.Caller, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.unreachable == nil && r.caller.Name == "" {
 		r.db.Timeout = contactTime
-		caller, r.unreachable = r.db.Caller()
+		r.caller, r.unreachable = r.db.Caller()
 		r.db.Timeout = queryTime
 	}
-	return caller, r.unreachable
+	return r.caller, r.unreachable
 }
 
 // giveUp makes the rest of the command meet an outage.
 func (r *Registry) giveUp(cause error) {
 	r.admin, r.unreachable, r.Agent = "", cause, fleet.Absent{Cause: cause}
+}
+
+// Now goes by the database's clock, even on a computer that has not joined.
+func (r *Registry) Now() account.Moment {
+	if r.admin == "" {
+		return r.Home.Now()
+	}
+	now := r.Clock()
+	now.Wall = now.Wall.Round(0).Add(r.caller.ClockAhead)
+	return now
 }
 
 // HomeOf returns the disk for root, and for a profile that has yet to be carried up.
@@ -291,7 +307,7 @@ func (r *Registry) Rename(from, to account.Owner, admin string) error {
 		r.refresh(from.Name, account.Owner{})
 		r.refresh(to.Name, to)
 		for i := range records {
-			records[i].User, records[i].By = to.Name, admin
+			records[i].User, records[i].Detail, records[i].By = to.Name, from.Name+" to "+to.Name, admin
 		}
 		return r.Append(records)
 	}

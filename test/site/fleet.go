@@ -33,5 +33,5 @@ func (m *Machine) Join() (url string) {
 	return url
 }
 
-// Sync does at once what a machine's timer would do.
+// Sync does at once what the machine's agent does every few seconds, and starts it if it is dead.
 func (m *Machine) Sync() { m.Must(Keyprint("fleet", "sync")) }

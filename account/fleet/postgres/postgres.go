@@ -34,6 +34,8 @@ type DB struct {
 type Caller struct {
 	Name  string
 	Admin bool
+	// ClockAhead is how far the server's clock was ahead of this computer's, when it connected.
+	ClockAhead time.Duration
 }
 
 // Open checks a connection string, and does not connect.
@@ -147,8 +149,9 @@ func (db *DB) call(ctx context.Context, work func(context.Context, *pgx.Conn) er
 func (db *DB) greet(ctx context.Context, conn *pgx.Conn) error {
 	var c Caller
 	var version, oldest int
-	row := conn.QueryRow(ctx, `SELECT name, admin, version, oldest FROM keyprint.caller()`)
-	switch err := row.Scan(&c.Name, &c.Admin, &version, &oldest); {
+	var now time.Time
+	row := conn.QueryRow(ctx, `SELECT name, admin, version, oldest, now() FROM keyprint.caller()`)
+	switch err := row.Scan(&c.Name, &c.Admin, &version, &oldest, &now); {
 	case err != nil:
 		return err
 	case oldest > Version:
@@ -156,6 +159,7 @@ func (db *DB) greet(ctx context.Context, conn *pgx.Conn) error {
 	case version < oldestUsable:
 		return fmt.Errorf(`its tables are of version %d: run "keyprint fleet init" to upgrade them`, version)
 	}
+	c.ClockAhead = time.Until(now)
 	db.caller = c
 	return nil
 }

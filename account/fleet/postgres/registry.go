@@ -20,16 +20,22 @@ import (
 
 // Each visits every account that stands. Its owner has only a name.
 func (db *DB) Each(ctx context.Context, visit func(store.Listing)) error {
-	var text []byte
-	var name string
-	var orphan bool
-	return db.query(ctx, `SELECT * FROM keyprint.listing()`, nil, []any{&name, &text, &orphan}, func() {
-		l := store.Listing{Owner: account.Owner{UID: store.NoUID, Name: name}, Shared: true, Orphan: orphan}
-		if l.Account.UnmarshalJSON(text) != nil {
+	type listed struct {
+		name, text string
+		orphan     bool
+	}
+	var all []listed
+	var next listed
+	err := db.query(ctx, `SELECT * FROM keyprint.listing()`, nil, []any{&next.name, &next.text, &next.orphan},
+		func() { all = append(all, next) })
+	for _, row := range all { // The connection is free by now, so visit may use it.
+		l := store.Listing{Owner: account.Owner{UID: store.NoUID, Name: row.name}, Shared: true, Orphan: row.orphan}
+		if l.Account.UnmarshalJSON([]byte(row.text)) != nil {
 			l.Fault = fmt.Errorf("the fleet's profile %w", seal.ErrDamaged)
 		}
 		visit(l)
-	})
+	}
+	return err
 }
 
 // Rename writes two changes at once: the account under its new name, and what it

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"keyprint/account"
+	shared "keyprint/account/fleet"
 	"keyprint/admin"
 	"keyprint/scorer"
 	"keyprint/scorer/typist"
@@ -70,9 +71,14 @@ func pair(t *testing.T, settings ...string) (f *fleet, web1, web2 machine) {
 func (f *fleet) outsider() machine {
 	f.t.Helper()
 	n := len(f.machines) + 1
-	m := machine{Machine: f.db.Machine(fmt.Sprint("web", n)), t: f.t, service: service, user: "alice", password: password}
+	return f.add(f.db.Machine(fmt.Sprint("web", n)))
+}
+
+func (f *fleet) add(system *site.Machine) machine {
+	f.t.Helper()
+	m := machine{Machine: system, t: f.t, service: service, user: "alice", password: password}
 	m.Guard(service)
-	m.Sh(`useradd --uid "$1" alice; useradd bob`, fmt.Sprint(1000+10*n))
+	m.Sh(`useradd --create-home --uid "$1" alice; useradd bob`, fmt.Sprint(1010+10*len(f.machines)))
 	m.Must(rig.Command("chpasswd").WithStdin("alice:" + password + "\nbob:" + password + "\n"))
 	f.machines = append(f.machines, m)
 	return m
@@ -140,6 +146,32 @@ func (m machine) expectCode(want rig.Outcome, code string) {
 	term.Paste(code)
 	if got := term.Finish(); got != want {
 		m.t.Fatalf("%s's code on %s was %s, but should have been %s", m.user, m.Name, got, want)
+	}
+}
+
+// signalAgent sends a signal to the process that listens on this system's socket.
+func (m machine) signalAgent(signal string) {
+	m.t.Helper()
+	m.Sh(`pid=$(ss -Hxlp src "$2" | sed 's/.*pid=\([0-9]*\).*/\1/'); kill -s "$1" "$pid"
+		while [ "$1" = KILL ] && [ -n "$(ss -Hxl src "$2")" ]; do sleep 0.05; done`, signal, shared.System.Socket())
+}
+
+// awaitSync waits until the machine is in step again after a fault.
+func (m machine) awaitSync() {
+	m.t.Helper()
+	m.Eventually("a sync", func() bool { return m.Run(site.Keyprint("fleet", "sync")).Code == 0 })
+}
+
+// recoverAndTeach passes the fallback with a typing, and then types for as long as it is asked to.
+func (m machine) recoverAndTeach(owner *typist.Typist, code string) {
+	m.t.Helper()
+	term := m.offer(owner.Usual())
+	term.Paste(code)
+	for term.Match(`Password \(\d+ of \d+\): \z`) != nil {
+		term.Type(m.password, owner.Next())
+	}
+	if term.Wait() != 0 {
+		m.t.Fatalf("the fallback of %s on %s failed", m.user, m.Name)
 	}
 }
 

@@ -4,8 +4,12 @@ package fleet
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
+	"keyprint/account"
+	shared "keyprint/account/fleet"
+	"keyprint/scorer/typist"
 	"keyprint/test/rig"
 	"keyprint/test/site"
 )
@@ -26,7 +30,8 @@ func TestJoiningWithProfilesOnBothSidesLosesNothing(t *testing.T) {
 
 	url := web2.Add()
 	joined := decode[joinReport](web2, site.JoinWith(url))
-	if !joined.Changed || !slices.Equal(joined.Carried, []string{"bob"}) || !slices.Equal(joined.Merged, []string{"alice"}) {
+	if !joined.Changed || !slices.Equal(joined.Carried, []string{"bob"}) ||
+		!slices.Equal(joined.Merged, []string{"alice"}) {
 		t.Errorf("join reported %+v", joined)
 	}
 	if decode[joinReport](web2, site.JoinWith(url)).Changed {
@@ -55,7 +60,8 @@ func TestAFailedJoinLeavesTheMachineAsItWas(t *testing.T) {
 	web2 := f.outsider()
 	web2.seed("alice")
 	url := web2.Add()
-	for _, bad := range []string{"", "not a URL", f.db.AdminURL(), "postgres://keyprint_web2:wrong@" + site.Address + "/keyprint"} {
+	wrongPassword := "postgres://keyprint_web2:wrong@" + site.Address + "/keyprint"
+	for _, bad := range []string{"", "not a URL", f.db.AdminURL(), wrongPassword} {
 		web2.mustFail(site.JoinWith(bad))
 	}
 	f.db.Down()
@@ -86,18 +92,46 @@ func TestLeavingKeepsEveryoneGuarded(t *testing.T) {
 		m.expect(rig.Refused, thiefs)
 		m.expect(rig.LetIn, owners)
 		m.expectCode(rig.Refused, f.codes[0])
-		if m.Link.Messages() != before || m.Exists("/etc/keyprint/fleet.json") {
+		if m.Link.Messages() != before || m.Exists("/etc/keyprint/fleet.json") || m.Exists(shared.System.Dir) {
 			t.Errorf("%s still knows the database", m.Name)
 		}
 	}
 	unvisited.expect(rig.Offered, thiefs)
 	unvisited.expectCode(rig.Refused, f.codes[0])
-	term := unvisited.offer(owners)
-	term.Paste(f.codes[1])
-	for term.Match(`Password \(\d+ of \d+\): \z`) != nil {
-		term.Type(password, owners)
-	}
-	if term.Wait() != 0 {
-		t.Error("the owner is locked out where she had never logged in")
+	unvisited.recoverAndTeach(typist.New(1, password), f.codes[1])
+}
+
+func TestRejoiningBringsNoOldFallbackBack(t *testing.T) {
+	t.Parallel()
+	f, web1, web2 := pair(t)
+	oldApp := appOf(web1)
+	web2.Must(site.Keyprint("fleet", "leave", "--yes"))
+	renewed := rig.Codes(web1.Must(site.AsAdmin("recovery", "alice")))
+	newApp := appOf(web1)
+	web1.expectCode(rig.LetIn, renewed[0])
+
+	web2.Must(site.JoinWith(web2.url))
+	web2.expectCode(rig.Refused, f.codes[0])
+	web2.expectCode(rig.Refused, renewed[0])
+	web2.expectCode(rig.Refused, oldApp())
+	web2.expectCode(rig.LetIn, renewed[1])
+	web2.expectCode(rig.LetIn, newApp())
+}
+
+func TestRootsProfileStaysEachMachinesOwn(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 2)
+	web1, web2 := f.machines[0].as("root"), f.machines[1].as("root")
+	web1.SetPassword("root", password)
+	web2.SetPassword("root", password)
+	web1.seed("root")
+	web1.Sync()
+	web2.Sync()
+	web2.expect(rig.LetIn, pasted)
+	f.db.Down()
+	web1.expect(rig.Refused, thiefs)
+	web1.expect(rig.LetIn, owners)
+	if web1.status().State != account.Enforced || strings.Contains(web1.Log(), "fleet-unreachable") {
+		t.Error("root's account depends on the fleet")
 	}
 }

@@ -6,12 +6,14 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"keyprint/account"
 	"keyprint/account/recovery"
 	"keyprint/test/rig"
 	"keyprint/test/site"
@@ -74,6 +76,7 @@ func TestWhatAnAdminDidDuringAnOutageStands(t *testing.T) {
 	renewed := rig.Codes(web2.Must(site.AsAdmin("recovery", "alice")))
 	web1.expectCode(rig.LetIn, f.codes[0])
 	web1.Link.Mend()
+	web1.awaitSync()
 
 	web1.expect(rig.Offered, owners)
 	web1.expectCode(rig.Refused, f.codes[1])
@@ -88,9 +91,9 @@ func (m machine) waited(code string) time.Duration {
 	return time.Since(start)
 }
 
-// A busy machine only ever adds time, so the quickest of several tries is the
+// A password and a code are two answers. A busy machine only ever adds time, so the quickest of several tries is the
 // measure. This test runs alone to keep those few.
-func TestNoLoginWaitsMoreThanASecond(t *testing.T) {
+func TestNoAnswerIsWaitedForMoreThanASecond(t *testing.T) {
 	f, web1, web2 := pair(t)
 	alone := f.outsider()
 	alone.seed("alice")
@@ -98,14 +101,14 @@ func TestNoLoginWaitsMoreThanASecond(t *testing.T) {
 	for _, fault := range append(f.faults(web1), slow) {
 		codes := rig.Codes(web2.Must(site.AsAdmin("recovery", "alice")))
 		aloneCodes := rig.Codes(alone.Sh("keyprint recovery alice"))
-		web1.Sync()
+		web1.awaitSync()
 		fault.start()
 		var added []time.Duration
-		for i := 0; i < recovery.Count-recovery.Few-1 && (i == 0 || slices.Min(added) > time.Second); i++ {
+		for i := 0; i < recovery.Count-recovery.Few-1 && (i == 0 || slices.Min(added) > 2*time.Second); i++ {
 			added = append(added, web1.waited(codes[i])-alone.waited(aloneCodes[i]))
 		}
-		if t.Logf("%s: the database added %v", fault.name, added); slices.Min(added) > time.Second {
-			t.Errorf("%s: every login waited for more than a second", fault.name)
+		if t.Logf("%s: the database added %v", fault.name, added); slices.Min(added) > 2*time.Second {
+			t.Errorf("%s: every login waited for more than a second at each answer", fault.name)
 		}
 		fault.end()
 	}
@@ -155,8 +158,7 @@ func TestNothingIsLostWhenTheDatabaseFailsInMidLogin(t *testing.T) {
 			reset := func() (code string) {
 				web2.Must(site.AsAdmin("unlock", "alice"))
 				code = rig.Codes(web2.Must(site.AsAdmin("recovery", "alice")))[0]
-				web1.Sync()
-				web1.Eventually("the link to fall idle", web1.Link.Idle)
+				web1.awaitSync()
 				return code
 			}
 			code, before := reset(), web1.Link.Messages()
@@ -182,7 +184,8 @@ func TestNothingIsLostWhenTheDatabaseFailsInMidLogin(t *testing.T) {
 					met++
 					fault.end()
 				}
-				web1.Sync()
+				web1.awaitSync()
+				web2.awaitSync()
 				check(web2)
 			}
 		})
@@ -209,6 +212,8 @@ func TestAPromotedStandbyTakesOver(t *testing.T) {
 	// A primary that has gone silent is harder on a client than one that refuses.
 	f.db.Freeze()
 	standby.SQL("SELECT pg_promote()")
+	web1.awaitSync()
+	web2.awaitSync()
 	web2.expect(rig.Refused, thiefs)
 	web1.expectCode(rig.Refused, f.codes[0])
 	web1.expect(rig.Offered, thiefs)
@@ -221,14 +226,97 @@ func TestAPromotedStandbyTakesOver(t *testing.T) {
 	web1.expect(rig.LetIn, owners)
 }
 
-func TestSomeoneWhoIsNotEnrolledNeverMeetsTheDatabase(t *testing.T) {
+func TestSomeoneWhoIsNotEnrolledNeverMeetsTheAgent(t *testing.T) {
 	t.Parallel()
 	web1 := newFleet(t, 1).machines[0]
-	// Each connection ends with a message, which may still be on its way.
-	web1.Eventually("the link to fall idle", web1.Link.Idle)
-	web1.Link.Cut()
+	web1.signalAgent("KILL")
 	web1.as("bob").expect(rig.LetIn, owners)
-	if !web1.Link.Idle() {
-		t.Error("bob's login connected to the database")
+	if strings.Contains(web1.Log(), "fleet-unreachable") {
+		t.Error("bob's login asked for the agent")
+	}
+}
+
+// appOf gives alice an authenticator, and returns a function that makes its present code.
+func appOf(m machine) func() string {
+	m.t.Helper()
+	report := decode[struct{ URI string }](m, site.AsAdmin("recovery", "alice", "--authenticator", "--json"))
+	app, err := url.Parse(report.URI)
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	return func() string {
+		return strings.TrimSpace(m.Must(rig.Command("oathtool", "--totp", "--base32", app.Query().Get("secret"))))
+	}
+}
+
+func TestRootCanHelpInAnOutageOnAMachineThatSheHasNotUsed(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 2)
+	web1, web2 := f.machines[0], f.machines[1]
+	app := appOf(web1)
+	web2.Sync()
+	f.db.Down()
+
+	code := app()
+	web2.expectCode(rig.LetIn, code)
+	web2.offer(pasted).Paste(code)
+	web2.Eventually("the code to be refused as used", func() bool { return strings.Contains(web2.Log(), "code-used") })
+	if s := web2.status(); s.State != account.Enforced || !s.Authenticator {
+		t.Errorf("in an outage, alice is %+v", s)
+	}
+	rescues := rig.Codes(web2.Sh("keyprint rescue alice"))
+	web2.expectCode(rig.LetIn, rescues[0])
+	unused := rig.Codes(web2.Must(site.AsAdmin("rescue", "alice")))
+	web2.Sh("keyprint lock alice")
+	web2.Must(rig.Shell("keyprint enable --yes passwd || :"))
+	if screen := web2.Spawn(site.Keyprint("me", "--codes").As("alice")); screen.Wait() != 1 ||
+		strings.Contains(screen.Text(), "assword:") {
+		t.Errorf("me --codes was not refused at once:\n%s", screen.Text())
+	}
+
+	f.db.Up()
+	web2.Sync()
+	web1.expect(rig.Offered, owners)
+	web2.expectCode(rig.Refused, unused[0])
+	web1.expectCode(rig.LetIn, f.codes[0])
+}
+
+func TestALostSynchronousStandbyIsAnOutage(t *testing.T) {
+	t.Parallel()
+	f, web1, web2 := pair(t)
+	web1.Must(site.AsAdmin("lock", "alice"))
+	web2.Sync()
+	standby := f.db.SynchronousStandby()
+	standby.Down()
+
+	for i, m := range f.machines {
+		m.expectCode(rig.LetIn, f.codes[i])
+		m.expectCode(rig.Refused, f.codes[i])
+	}
+	web1.Must(site.AsAdmin("unlock", "alice"))
+	web1.expect(rig.LetIn, owners)
+	wantIn(t, web2.mustFail(site.Keyprint("doctor")), "not answered in time")
+
+	standby.Up()
+	web1.awaitSync()
+	web2.awaitSync()
+	web2.expectCode(rig.Refused, f.codes[0])
+	web1.expectCode(rig.LetIn, f.codes[2])
+}
+
+func TestACodeThatComesLateOverASlowLinkWorks(t *testing.T) {
+	t.Parallel()
+	f, web1, web2 := pair(t)
+	app := appOf(web1)
+	web1.Link.Slow(70 * time.Millisecond)
+	term := web1.offer(pasted)
+	time.Sleep(12 * time.Second) // She fetches her phone.
+	code := app()
+	if term.Paste(code); term.Finish() != rig.LetIn {
+		t.Fatal("her code was refused")
+	}
+	web1.Sync()
+	if web2.status().CodesLeft != len(f.codes) || strings.Contains(web1.Log(), "wrong-code") {
+		t.Error("her code has cost her something")
 	}
 }

@@ -3,7 +3,6 @@
 package fleet
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -40,14 +39,7 @@ func TestADirectoryUserEnrolsOnceAndPaysOneFallbackForANewPassword(t *testing.T)
 	web1.password, web2.password = changed, changed
 	carol := typist.New(2, changed)
 	web1.expect(rig.Offered, carol.Usual())
-	term := web2.offer(carol.Next())
-	term.Paste(codes[0])
-	for term.Match(`Password \(\d+ of \d+\): \z`) != nil {
-		term.Type(changed, carol.Next())
-	}
-	if term.Wait() != 0 {
-		t.Fatal("the fallback failed")
-	}
+	web2.recoverAndTeach(carol, codes[0])
 	web1.expect(rig.LetIn, carol.Usual())
 	web1.expect(rig.Refused, carol.Impostor())
 	if left := web1.status().CodesLeft; left != len(codes)-1 {
@@ -55,11 +47,10 @@ func TestADirectoryUserEnrolsOnceAndPaysOneFallbackForANewPassword(t *testing.T)
 	}
 }
 
-func TestATimerGuardsSomeoneEnrolledElsewhere(t *testing.T) {
+func TestTheAgentGuardsSomeoneEnrolledElsewhere(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 2)
 	web1, web2 := f.machines[0].as("bob"), f.machines[1].as("bob")
-	web2.Start(site.Keyprint("fleet", "sync", "--every", "1s"))
 	web2.expect(rig.LetIn, pasted)
 	web1.Enrol("bob", password, typist.New(1, password).Take(scorer.MinTypings))
 	web2.Eventually("bob to be guarded", func() bool { return web2.try(pasted).Finish() == rig.Offered })
@@ -112,10 +103,7 @@ func TestFortyThievesGetThreeScoredTries(t *testing.T) {
 func TestACodeTypedOnTwoMachinesAtOnceWorksOnce(t *testing.T) {
 	t.Parallel()
 	f, web1, _ := pair(t)
-	app, err := url.Parse(decode[struct{ URI string }](web1, site.AsAdmin("recovery", "alice", "--authenticator", "--json")).URI)
-	if err != nil {
-		t.Fatal(err)
-	}
+	app := appOf(web1)
 	race := func(code func() string) {
 		t.Helper()
 		terms := []*rig.Terminal{f.machines[0].offer(pasted), f.machines[1].offer(pasted)}
@@ -130,9 +118,7 @@ func TestACodeTypedOnTwoMachinesAtOnceWorksOnce(t *testing.T) {
 	for _, code := range f.codes[:3] {
 		race(func() string { return code })
 	}
-	race(func() string {
-		return strings.TrimSpace(web1.Must(rig.Command("oathtool", "--totp", "--base32", app.Query().Get("secret"))))
-	})
+	race(app)
 }
 
 func TestLocksAlarmsAndReportsSpanTheFleet(t *testing.T) {
@@ -155,11 +141,13 @@ func TestLocksAlarmsAndReportsSpanTheFleet(t *testing.T) {
 	web2.Must(site.AsAdmin("unlock", "alice"))
 	web1.expect(rig.LetIn, owners)
 
+	web2.Sync()
 	total := decode[admin.Report](web1, site.Keyprint("report", "--since", "1d", "--json")).Total
 	if total.FirstTry != 5 || total.Fallbacks != 1 || total.FallbacksBy[0].Machine != "web2" {
 		t.Errorf("want 5 first tries, and 1 fallback on web2: %+v", total)
 	}
-	if thief := (admin.Cause{Reason: account.ByRhythm, Service: service, Machine: "web2", Count: 1}); !slices.Contains(total.UnexplainedBy, thief) {
+	thief := admin.Cause{Reason: account.ByRhythm, Service: service, Machine: "web2", Count: 1}
+	if !slices.Contains(total.UnexplainedBy, thief) {
 		t.Errorf("the thief's try is not among %+v", total.UnexplainedBy)
 	}
 }
