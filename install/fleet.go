@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -17,6 +18,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
@@ -156,6 +159,8 @@ func (a FleetAgent) Start(m fleet.Member) error {
 	}
 	// An agent that cannot write to the disk still works, from memory.
 	unprepared := errors.Join(handOverCache(m), startAtBoot(cmd.Path))
+	// A package manager waits for whoever keeps its pipes open.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if hasSystemd() {
 		// This may run inside a unit that the agent's is ordered after.
 		err = command("systemctl", "start", "--no-block", agentUnit)

@@ -68,15 +68,17 @@ func OwnsAlone(who account.Owner) bool { return who.UID == 0 || who.Name == "roo
 func (h *Home) Holder(who account.Owner) (Holder, error) {
 	byName := Holder{Account: who.Name, Owner: who}
 	earlier, err := h.Cache.Holder(who.UID)
-	if err != nil || earlier.Account == "" || earlier.Account == who.Name || earlier.Vacated {
-		return byName, err
-	}
-	row, err := h.Cache.Row(earlier.Account)
-	p, damaged := row.Profile()
-	if err = cmp.Or(err, damaged); err != nil || !p.Account.Exists() {
-		return byName, err
+	if err == nil && (earlier.Account == "" || earlier.Account == who.Name || earlier.Vacated) {
+		return byName, nil
 	}
 	demand, taken := h.Cache.Markers.Demand(account.Owner{UID: store.NoUID, Name: who.Name})
+	row, unreadable := h.Cache.Row(earlier.Account)
+	p, damaged := row.Profile()
+	if err = cmp.Or(err, unreadable, damaged); err != nil && demand < account.UnlessAudited {
+		return byName, err
+	} else if !p.Account.Exists() {
+		return byName, nil
+	}
 	own := p.Account.HeldBy(earlier.Owner).Claim(store.NewOwner(who.UID, who.Name, who.Home)) == account.Own
 	// Whoever has the password can start an account under the new name on another
 	// machine. That must not take the place of one that guards the user here.

@@ -282,6 +282,7 @@ func (m Machine) sendHistory(db *postgres.DB, a arrival, more []account.Record) 
 		return nil
 	})
 	for _, r := range more {
+		r.By = journal.Actor()
 		records = append(records, store.Tally{Record: r, Count: 1})
 	}
 	for part := range slices.Chunk(records, 1000) {

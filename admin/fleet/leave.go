@@ -108,10 +108,18 @@ func (m Machine) keep(name string, holder fleet.Holder, left *Left) error {
 	}
 	shared.Account = waiting.Over(shared.Account, true).HeldBy(who)
 	was, err := m.Disk.Read(who)
-	if err != nil || was.Account.Exists() && !was.Account.Named(who.Name) {
+	if err != nil {
 		return nil // It guards the uid, and doctor reports it.
 	}
-	next, effects := agent.Merged(was, shared, account.Merge{}, m.Disk.Now())
+	// A renamed user may have two accounts, and the disk has room for the stricter.
+	base := was
+	if was.Account.Exists() && was.Account.ID() != shared.Account.ID() {
+		if was.Account.Demand() >= shared.Account.Demand() {
+			return nil
+		}
+		base = store.Profile{}
+	}
+	next, effects := agent.Merged(base, shared, account.Merge{}, m.Disk.Now())
 	if left.Kept++; len(next.Timings.Models) == 0 && next.Account.Phase().Enrolled() {
 		left.WithoutModel = append(left.WithoutModel, name)
 	}

@@ -235,6 +235,9 @@ func (a *Agent) repair(ctx context.Context, row fleet.Row) error {
 		if _, err = a.DB.Put(ctx, change, true); err == nil {
 			a.repairs++
 			a.Log.Printf("the database had lost changes to %q, and this machine has repaired that", row.Name)
+			for i := range effects.Records {
+				effects.Records[i].By = fleet.AgentName
+			}
 			_ = a.Cache.Append(a.Clock(), effects.Records) // The database has noted the repair too.
 			return store.ErrStale
 		} else if !errors.Is(err, store.ErrDenied) {

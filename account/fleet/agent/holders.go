@@ -45,9 +45,9 @@ func Holders(c fleet.Cache) (all []fleet.Holder, err error) {
 	return all, err
 }
 
-// SaveHolder puts a holder into a cache. The caller publishes the uid's marker.
+// SaveHolder puts a holder into a cache. The caller publishes the uid's marker, and flushes.
 func SaveHolder(c fleet.Cache, h fleet.Holder) error {
-	return writeJSON(c.Paths(fleet.Holders, fleet.HolderFile(h.Owner.UID)), h, true)
+	return writeJSON(c.Paths(fleet.Holders, fleet.HolderFile(h.Owner.UID)), h, false)
 }
 
 func (a *Agent) loadHolders() error {
@@ -74,6 +74,7 @@ func (a *Agent) setHolder(h fleet.Holder) {
 	}
 	delete(a.holders.uids, a.holders.byUID[uid].Account)
 	a.holders.note(h)
+	a.unflushed = true
 	if err = errors.Join(err, SaveHolder(a.Cache, h)); h.Vacated {
 		err = errors.Join(err, a.Cache.Markers.Withdraw(store.UIDKey(uid)))
 	}

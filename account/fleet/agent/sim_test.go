@@ -165,6 +165,9 @@ func memoryDir(t *testing.T) string {
 
 func TestEveryHistoryKeepsTheRules(t *testing.T) {
 	const mostFailures = 3
+	if testing.Short() {
+		*histories /= 10
+	}
 	dir, failures := memoryDir(t)+"/world", 0
 	var c counts
 	for seed := *firstSeed; seed < *firstSeed+uint64(*histories) && failures < mostFailures; seed++ {

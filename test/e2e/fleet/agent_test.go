@@ -112,7 +112,7 @@ func TestALoginInASandboxIsAnOrdinaryOne(t *testing.T) {
 		t.Errorf("the refusals are on %q", got)
 	}
 	web2.Sync()
-	wantIn(t, web1.Sh("keyprint log alice"), "refused")
+	wantIn(t, web1.Sh("keyprint log alice"), "refusals=1 machine=web2")
 }
 
 func (m machine) flags() map[string][]string {

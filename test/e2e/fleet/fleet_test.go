@@ -214,7 +214,7 @@ func (m machine) mustFail(c rig.Cmd) (message string) {
 func wantIn(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) { // Messages are wrapped.
 			t.Errorf("no %q in:\n%s", part, text)
 		}
 	}

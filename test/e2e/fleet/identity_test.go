@@ -71,7 +71,7 @@ func TestANamesakeChangesNothingOfTheOwners(t *testing.T) {
 	for range 11 {
 		namesake.expectCode(rig.Refused, "000000")
 	}
-	namesake.Must(rig.Shell("keyprint enable --yes passwd || :"))
+	namesake.Sh("keyprint enable --yes su")
 	if card := namesake.Must(site.Keyprint("me", "--json").As("alice")); strings.Contains(card, "web1") {
 		t.Errorf("the namesake is shown the owner's refusals:\n%s", card)
 	}

@@ -264,15 +264,15 @@ func TestRootCanHelpInAnOutageOnAMachineThatSheHasNotUsed(t *testing.T) {
 	if s := web2.status(); s.State != account.Enforced || !s.Authenticator {
 		t.Errorf("in an outage, alice is %+v", s)
 	}
+	web2.Sh("keyprint enable --yes su")
+	if me := web2.Spawn(site.Keyprint("me", "--codes").As("alice")); me.Wait() != 1 ||
+		!strings.Contains(me.Text(), "cannot be changed") || strings.Contains(me.Text(), "assword:") {
+		t.Errorf("me --codes was not refused at once:\n%s", me.Text())
+	}
 	rescues := rig.Codes(web2.Sh("keyprint rescue alice"))
 	web2.expectCode(rig.LetIn, rescues[0])
 	unused := rig.Codes(web2.Must(site.AsAdmin("rescue", "alice")))
 	web2.Sh("keyprint lock alice")
-	web2.Must(rig.Shell("keyprint enable --yes passwd || :"))
-	if screen := web2.Spawn(site.Keyprint("me", "--codes").As("alice")); screen.Wait() != 1 ||
-		strings.Contains(screen.Text(), "assword:") {
-		t.Errorf("me --codes was not refused at once:\n%s", screen.Text())
-	}
 
 	f.db.Up()
 	web2.Sync()
