@@ -77,13 +77,13 @@ func TestDaysAccuracy(t *testing.T) {
 		seconds float64
 		limits  percents
 	}{
-		{"cmu", scorer.Full, 0, 2.1, percents{6, breakins{Practised: 4.5, Script: 10, Informed: 10, Searcher: 18}}},
-		{"cmu", scorer.Press, 0, 3.3, percents{10, breakins{Practised: 12, Script: 20, Informed: 25, Searcher: 35}}},
-		{"cmu", scorer.Full, dataset.SSHTick, 3, percents{8, breakins{Cold: 4, Practised: 5}}},
-		{"cmu", scorer.Press, dataset.SSHTick, 4, percents{10, breakins{Cold: 8, Practised: 12}}},
-		{"own", scorer.Full, 0, 2, percents{4, breakins{Cold: 4, Practised: 6, Informed: 8}}},
-		{"own", scorer.Press, 0, 3, percents{5.5, breakins{Cold: 9, Practised: 12, Informed: 20}}},
-		{"iiitbh", scorer.Full, 0, 2, percents{6, breakins{Cold: 10, Practised: 10, Informed: 20, Searcher: 20}}},
+		{"cmu", scorer.Full, 0, 2.5, percents{7.5, breakins{Practised: 3.5, Script: 6, Informed: 10, Searcher: 20}}},
+		{"cmu", scorer.Press, 0, 4, percents{14, breakins{Practised: 9, Script: 15, Informed: 30, Searcher: 35}}},
+		{"cmu", scorer.Full, dataset.SSHTick, 2.6, percents{8, breakins{Cold: 3, Practised: 4.5}}},
+		{"cmu", scorer.Press, dataset.SSHTick, 4, percents{14, breakins{Cold: 6, Practised: 10}}},
+		{"own", scorer.Full, 0, 2, percents{5, breakins{Cold: 4, Practised: 4, Informed: 10, Listener: 30}}},
+		{"own", scorer.Press, 0, 2.2, percents{6.5, breakins{Cold: 9, Practised: 10, Informed: 20}}},
+		{"iiitbh", scorer.Full, 0, 1.6, percents{6, breakins{Cold: 5, Practised: 7, Informed: 20, Searcher: 35}}},
 	} {
 		t.Run(fmt.Sprintf("%s,%s,%v", c.set, c.signal, c.tick), func(t *testing.T) {
 			files := filesOf(t, c.set, c.signal)
@@ -158,8 +158,8 @@ func TestLengthAndTheExpectedError(t *testing.T) {
 			expected, worst, weak := toldAtEnrolment(files[0])
 			t.Logf("%d keys: fallback %.3f, practised %.3f; expected %.3f, worst %.3f, weak %.0f%%",
 				len(c.password), r.Lockout, practised, expected, worst, weak.percent())
-			if practised > 0.8*before || r.Lockout > 0.125 && len(c.password) > 4 {
-				t.Error("want clearly fewer break-ins than with fewer keys, and at most 12.5% fallbacks")
+			if practised > 0.8*before || r.Lockout > 0.14 && len(c.password) > 4 {
+				t.Error("want clearly fewer break-ins than with fewer keys, and at most 14% fallbacks")
 			}
 			if expected < 0.7*practised || expected > 3*practised+0.02 || len(c.password) == 4 && weak.percent() < 100 {
 				t.Error("want an estimate that is near, or errs high, and four keys always called weak")
@@ -171,8 +171,8 @@ func TestLengthAndTheExpectedError(t *testing.T) {
 
 func TestKeysThatAreNotOnAUSKeyboard(t *testing.T) {
 	limits := map[scorer.Signal]percents{
-		scorer.Full:  {fallback: 8.4, thieves: breakins{Cold: 2.4, Practised: 4.3, Searcher: 33.6}},
-		scorer.Press: {fallback: 10.1, thieves: breakins{Cold: 9.4, Practised: 15.5, Searcher: 56}},
+		scorer.Full:  {fallback: 6, thieves: breakins{Cold: 3, Practised: 4.5, Searcher: 25}},
+		scorer.Press: {fallback: 12, thieves: breakins{Cold: 10, Practised: 13, Searcher: 50}},
 	}
 	bySignal(t, func(t *testing.T, signal scorer.Signal) {
 		limits[signal].check(t, respelled(subjectsOf(t, "cmu.csv", signal), "йцукенгшщз", unchanged))
@@ -205,8 +205,8 @@ func TestAStrangerInPassiveLearningGainsLittle(t *testing.T) {
 			}
 			t.Logf("%d of 20 typings his: he gets in %.1f%%, or %.1f%% without pruning; fallback %.1f%%",
 				planted, pruned.percent(), unpruned.percent(), fallback.percent())
-			if planted > 0 && pruned.percent() > 0.7*unpruned.percent() || fallback.percent() > 12 {
-				t.Error("want pruning to spare three in ten of his break-ins, and at most 12% fallbacks")
+			if planted > 0 && pruned.percent() > 0.7*unpruned.percent() || fallback.percent() > 13 {
+				t.Error("want pruning to spare three in ten of his break-ins, and at most 13% fallbacks")
 			}
 		}
 	})

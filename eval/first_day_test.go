@@ -15,7 +15,7 @@ func TestAColdFirstTryAgainstANovicesEnrolment(t *testing.T) {
 		signal   scorer.Signal
 		subjects []dataset.Subject
 		most     float64
-	}{{scorer.Full, full, 5.5}, {scorer.Press, dataset.PressOnly(full), 11}} {
+	}{{scorer.Full, full, 4}, {scorer.Press, dataset.PressOnly(full), 9}} {
 		var passes rate
 		for _, owner := range c.subjects {
 			model := scorer.Train(owner.Typings[:scorer.OrdinaryEnrolment]).For(".tie5Roanl")
