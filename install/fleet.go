@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -17,6 +18,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
@@ -57,6 +60,7 @@ RuntimeDirectoryPreserve=yes
 ReadWritePaths=/etc/keyprint/fleet
 UMask=0077
 OOMScoreAdjust=-500
+Nice=-10
 
 CapabilityBoundingSet=
 LockPersonality=yes
@@ -155,10 +159,14 @@ func (a FleetAgent) Start(m fleet.Member) error {
 	}
 	// An agent that cannot write to the disk still works, from memory.
 	unprepared := errors.Join(handOverCache(m), startAtBoot(cmd.Path))
+	// A package manager waits for whoever keeps its pipes open.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if hasSystemd() {
 		// This may run inside a unit that the agent's is ordered after.
 		err = command("systemctl", "start", "--no-block", agentUnit)
 	} else if err = cmd.Start(); err == nil {
+		// As in the unit, a user who keeps the machine busy cannot so cause an outage.
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, -10)
 		go func() { _ = cmd.Wait() }() // The socket shows whether it runs.
 	}
 	for start := time.Now(); err == nil && !a.Running(); time.Sleep(20 * time.Millisecond) {
