@@ -57,7 +57,7 @@ type Coverage struct {
 // Dormant reports a user who was enrolling only as a member of a group, and has
 // left it. Their logins are those of someone who is not enrolled.
 func (a Account) Dormant(c Coverage) bool {
-	return a.facts.ByGroup && !a.Locked() && c.Phase == NoAccount && !a.required(c)
+	return a.facts.ByGroup && !a.facts.Phase.Enrolled() && !a.Locked() && c.Phase == NoAccount && !a.required(c)
 }
 
 // required reports an invited user who is refused once the invitation has expired.

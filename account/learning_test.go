@@ -130,3 +130,10 @@ func TestLockingAnOverdueUserDoesNotLetTheSitesFactorIn(t *testing.T) {
 	w.root(Lock{})
 	w.want(w.try(factor, nil), Refuse, Overdue)
 }
+
+// A fleet's database checks a machine's write by the phase, so no other field may let a user off.
+func TestAnEnforcedAccountIsNeverDormant(t *testing.T) {
+	w := enforced(t)
+	w.home.facts.ByGroup = true
+	w.want(w.try(desk, nil), NeedsFallback)
+}
