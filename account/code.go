@@ -136,17 +136,14 @@ func (f FactorUnasked) apply(s *step) error {
 }
 
 // settledMeanwhile ends a login whose account has become unreadable, or has been
-// removed or let off by root, while the login waited at its prompt.
+// removed or let off by root, while the login waited at its prompt. Such a login is
+// never let off itself, since its password may have been changed or disabled too.
 func (s *step) settledMeanwhile() bool {
-	switch reason := s.whyNoAccount(); {
+	switch {
 	case s.published != nil:
 		s.decide(Refuse, ProfileUnreadable)
-	case s.login.origin.Purpose != LogIn && s.mayVisit() != nil:
+	case s.login.origin.Purpose != LogIn && s.mayVisit() != nil, s.whyNoAccount() != "", !s.mustProve() && !s.overdue():
 		s.decide(Cancelled, Overtaken)
-	case reason != "":
-		s.answerWithoutAccount(reason)
-	case !s.mustProve() && !s.overdue():
-		s.decide(NotEnforced, Reason(s.facts.Phase))
 	default:
 		return false
 	}

@@ -204,3 +204,23 @@ func TestNoCodeAnswersALoginThatHasNotAskedForOne(t *testing.T) {
 		}
 	}
 }
+
+// The password may have been changed or disabled since it was checked.
+func TestAThiefWhoWaitsAtAPromptIsNotLetOffWithTheOwner(t *testing.T) {
+	for name, actions := range map[string][]Action{
+		"audited":      {SetPhase{Phase: Audited}},
+		"removed":      {Remove{}},
+		"invited anew": {Remove{}, Start{Terms: Terms{Phase: Invited, Then: Enforced, Within: day}}},
+	} {
+		w := enforced(t)
+		atCode, atRetype := w.try(desk, nil), w.do(Begin{desk, Typed{Corrected: true}})
+		for _, action := range actions {
+			w.root(action)
+		}
+		for _, e := range []Effects{w.answer(atCode, "anything"), w.retype(atRetype, w.next())} {
+			if e.Err != nil || e.Verdict != Cancelled || e.Ask != NoQuestion {
+				t.Errorf("once the user was %s, the login met %s", name, describe(e))
+			}
+		}
+	}
+}

@@ -15,6 +15,8 @@ func (s *step) try(t Typed) error {
 			s.decide(Refuse, PasswordChanged)
 			return nil
 		}
+	} else if challenged := s.login.account != ""; challenged && s.settledMeanwhile() {
+		return nil
 	} else if err := s.enrolByGroup(s.login.origin.Coverage); err != nil {
 		return err
 	}

@@ -135,10 +135,7 @@ func (s *session) conclude() pam.Result {
 		s.welcome()
 	case account.NotEnforced:
 		s.attendNewcomer()
-		// At confirm, root has let the user off meanwhile, and only success will do.
-		if s.call.Line != pam.Confirm && s.call.Line != pam.Unasked {
-			result = pam.Ignore
-		}
+		result = pam.Ignore
 	default:
 		if s.person.present() || s.last.Reason == account.Overdue {
 			s.tell(whyRefused(s.last.Reason, s.call.User))

@@ -129,6 +129,8 @@ func whyRefused(reason account.Reason, user string) string {
 			"app's does not; if not, log in another way, or ask an administrator."
 	case account.CodeUsed:
 		return "keyprint: that code was already used: wait for the next."
+	case account.Overtaken:
+		return "keyprint: your account was changed while this prompt waited. Start again."
 	case account.PhoneClock:
 		return "keyprint: that is your app's code, but for another time. Set your phone's clock."
 	case account.Overdue:

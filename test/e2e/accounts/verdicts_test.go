@@ -137,8 +137,10 @@ func TestALoginAtTheCodePromptMeetsRootsChange(t *testing.T) {
 			o := newOffice(t)
 			term := o.atCode(login("alice"))
 			o.Sh(`keyprint ` + command + ` alice`)
-			term.Paste(o.codes[0])
-			o.wantEnd(in, term)
+			term.Paste("anything")
+			if term.Outcome() == in {
+				t.Error("a password that was checked before root's change got in alone")
+			}
 			if got := o.status("alice").State; got != state {
 				t.Errorf("root left alice %s, and the login made her %s", state, got)
 			}
