@@ -144,6 +144,24 @@ func TestAModuleThatChangesTheUserVoidsTheLogin(t *testing.T) {
 	l.want(pam.Confirm, pam.Refuse)
 }
 
+func TestAPromptThatWasLeftOpenTakesNoAnswer(t *testing.T) {
+	d := newDesk(t)
+	var l login
+	wait := func() {
+		l.checked.Wall, l.checked.Uptime = l.checked.Wall.Add(-passwordLife), l.checked.Uptime-passwordLife
+	}
+	late := func(a answer) answer { return func(shown string) capture.Entry { wait(); return a(shown) } }
+	l = d.start(line(password), late(line(d.codes[0])))
+	l.want(pam.Verify, pam.Refuse, "start again", "reason=too-late")
+	l = d.start(typed(d.owner.Impostor()), late(typed(d.owner.Usual())))
+	l.want(pam.Verify, pam.Refuse, "reason=too-late")
+	l = d.start(line(password))
+	l.want(pam.VerifyPAM, pam.Fallback)
+	wait()
+	l.want(pam.Confirm, pam.Refuse, "reason=too-late")
+	d.start(line(password), line(d.codes[0])).want(pam.Verify, pam.Success)
+}
+
 // typeBack answers with the last recovery code that was shown.
 func typeBack(shown string) capture.Entry {
 	codes := regexp.MustCompile(`\w{4}(-\w{4}){3}`).FindAllString(shown, -1)

@@ -40,9 +40,11 @@ type session struct {
 	settings func() (config.Config, error)
 
 	// typed is the password that the stack has checked, as it was first typed.
-	typed  capture.Entry
-	key    *derivation
-	keeper *store.Keeper
+	typed capture.Entry
+	// checked is when the login's first try began.
+	checked account.Moment
+	key     *derivation
+	keeper  *store.Keeper
 	// last is the result of the login's latest event.
 	last store.Result
 }
