@@ -111,7 +111,9 @@ func (s *session) equip(news string) string {
 		err = s.apply(account.Equip{Login: s.last.Login, Held: held})
 	}
 	if err != nil {
-		s.interrupted(err)
+		if s.interrupted(err); errors.Is(err, account.ErrOutage) {
+			return maybeStoredNotice
+		}
 		return "What was just shown is void. " + noFallbackYet(before)
 	}
 	if after := s.standing(); !before.Phase.Enrolled() {

@@ -15,6 +15,7 @@ import (
 	"github.com/pquerna/otp/totp"
 
 	"keyprint/account"
+	"keyprint/account/store"
 	"keyprint/capture"
 	"keyprint/config"
 	"keyprint/pam"
@@ -270,4 +271,35 @@ func TestTheProbeTellsAnOwnerFromAnImpostor(t *testing.T) {
 	if err := scratchTry(); err != nil {
 		t.Error(err)
 	}
+}
+
+// lateHome makes each write, but loses the answer once it has been told to.
+type lateHome struct {
+	store.Disk
+	late bool
+}
+
+func (h *lateHome) Write(who account.Owner, was store.Profile, next *store.Profile) error {
+	if err := h.Disk.Write(who, was, next); err != nil || !h.late {
+		return err
+	}
+	return os.ErrDeadlineExceeded
+}
+
+func TestCodesThatMayHaveBeenStoredAreNotCalledVoid(t *testing.T) {
+	d := newDesk(t)
+	home := &lateHome{Disk: d.disk}
+	lastAnswer := func(shown string) capture.Entry { home.late = true; return typeBack(shown) }
+	l := d.start(line(""), typed(d.owner.Usual()), line(d.codes[0]), lastAnswer)
+	l.home, l.call.Request = home, pam.AskCodes
+	l.want(pam.Notice, pam.Cancel, "Keep any codes")
+	d.start(line(password), line(d.codes[1])).want(pam.Verify, pam.Refuse)
+
+	d.root(account.Remove{})
+	d.invite(false, time.Hour)
+	answers := d.enrolling(account.EnrolTypings)
+	answers[len(answers)-1] = lastAnswer
+	l = d.start(answers[0], answers[1:]...)
+	l.home, home.late = home, false
+	l.want(pam.Verify, pam.Refuse, "Keep any codes")
 }

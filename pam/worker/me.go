@@ -111,6 +111,8 @@ func (s *session) setGrace(argument string) error {
 func unfinished(err error) error {
 	if err == nil {
 		return nil
+	} else if errors.Is(err, account.ErrOutage) {
+		return fmt.Errorf("%w\n%s", err, maybeStoredNotice)
 	}
 	return fmt.Errorf("%w; the code that you gave is used, and nothing else has changed", err)
 }

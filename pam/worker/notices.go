@@ -23,6 +23,9 @@ const (
 	invitedStoppedNotice = "keyprint has kept your typings so far, and will go on at your next login."
 	typeByHandNotice     = "keyprint: a program typed your password, and a program has no rhythm to learn.\n" +
 		"Type it by hand next time."
+	// A write whose answer is lost may still have been made.
+	maybeStoredNotice = "keyprint cannot tell whether the change was stored. Keep any codes that were\n" +
+		"just shown, and any that you had, until a login has shown which of them work."
 )
 
 // lines joins the texts that are not empty.
