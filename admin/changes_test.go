@@ -31,7 +31,8 @@ func TestOnlyUnlockLiftsALock(t *testing.T) {
 	_, err = o.Rename("alice", "alicia")
 	o.must(err)
 	o.did(o.Apply(o.who("alicia"), account.Clear{}))
-	if st := o.status("alicia"); !st.Locked || st.State != account.Audited || o.try("alicia", owner).Reason != account.Locked {
+	st := o.status("alicia")
+	if !st.Locked || st.State != account.Audited || o.try("alicia", owner).Reason != account.Locked {
 		t.Errorf("she is %+v", st)
 	}
 	if r := o.did(o.Apply(o.who("alicia"), account.Unlock{})); r.After.Locked {
@@ -163,7 +164,8 @@ func FuzzParsePeriod(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if p, err := ParsePeriod(text); err == nil {
-			if again, err := ParsePeriod(p.String()); p < 0 || err != nil || (again-p)/Period(time.Millisecond) != 0 && p < 10000*Day {
+			again, err := ParsePeriod(p.String())
+			if p < 0 || err != nil || again != p && p <= 10000*Day {
 				t.Errorf("%q is %s, which is read as %s: %v", text, p, again, err)
 			}
 		}

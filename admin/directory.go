@@ -49,7 +49,8 @@ func (nss nameService) userOf(l store.Listing, listing func() directory) (who ac
 	}
 	if name != "" && u.Name != name && !l.Account.Named(u.Name) {
 		named, lookup := nss.find(name)
-		moved := lookup == nil && (!l.Account.Exists() || l.Account.Claim(describe(named, l.Account)) != account.Unrelated)
+		moved := lookup == nil &&
+			(!l.Account.Exists() || l.Account.Claim(describe(named, l.Account)) != account.Unrelated)
 		if moved || lookup != nil && err != nil {
 			u, err = named, lookup
 		}

@@ -75,7 +75,8 @@ func (ad Admin) lead(who account.Owner, s Sitting) (e account.Enrol, password []
 // wouldPass says whether a typing would pass, once the user is enrolled.
 func (ad Admin) wouldPass(who account.Owner, password []byte, e account.Enrol) func(scorer.Typing) bool {
 	m := account.Memory{Who: who, Policy: ad.Policy}
-	m.Account, e.Phase = m.Account.Opened(account.Secrets{Password: password}), account.Audited // which needs no fallback
+	m.Account = m.Account.Opened(account.Secrets{Password: password})
+	e.Phase = account.Audited // An audited user needs no fallback.
 	m.Do(ad.Home.Now(), e)
 	return func(typing scorer.Typing) bool {
 		try := account.Begin{Origin: account.Origin{Place: e.Places[0]}, Typed: account.Typed{Typing: typing}}

@@ -45,7 +45,8 @@ func (ad Admin) HistoryNames(names []string) (all []string, err error) {
 
 func (ad Admin) hasHistory(name string) bool {
 	found := errors.New("found")
-	return errors.Is(ad.Home.Records(store.Query{Users: []string{name}}, func(store.Tally) error { return found }), found)
+	err := ad.Home.Records(store.Query{Users: []string{name}}, func(store.Tally) error { return found })
+	return errors.Is(err, found)
 }
 
 // Line is one login or one change. It holds no score and no timing.
@@ -143,7 +144,7 @@ type weaver struct {
 
 func (w *weaver) take(t store.Tally) {
 	l := w.byLogin[t.Login]
-	if l == nil || l.Action != "" && t.Kind == account.Changed || l.Verdict != "" && l.ended && t.Kind == account.Changed {
+	if l == nil || l.ended && t.Kind == account.Changed {
 		l = &Line{
 			When: t.When, User: t.User, Machine: t.Machine, Service: t.Service, Place: t.Place, Address: t.Address,
 			Login: t.Login,

@@ -85,7 +85,8 @@ func (ad Admin) userGauges() (gauges []Gauge, broken int, err error) {
 	exposure, _ := s.exposure()
 	return []Gauge{
 		labelled("keyprint_users", "Users who have a profile, by their state on this machine.", "state", states),
-		Single("keyprint_users_password_alone", "Users who can get in on a password alone.", len(exposure.PasswordAlone)),
+		Single("keyprint_users_password_alone", "Users who can get in on a password alone.",
+			len(exposure.PasswordAlone)),
 		Single("keyprint_users_password_stolen", "Users whose password someone else seems to know.", exposed),
 		Single("keyprint_users_locked", "Users whom an administrator has locked.", locked),
 		Single("keyprint_users_without_fallback", "Enforced users who have no code and no app.", bare),
@@ -112,9 +113,10 @@ func (ad Admin) loginGauges() ([]Gauge, error) {
 		labelled("keyprint_recent_fallbacks", "Logins by the fallback"+recent+", by the reason.", "reason", reasons),
 		Single("keyprint_recent_audited_fallbacks", "Audited logins"+recent+" that would have needed the fallback.",
 			c.WouldFallBack),
-		Single("keyprint_recent_unexplained_tries", "Tries with the right password"+recent+" that were not the owner's.",
-			c.Unexplained),
-		Single("keyprint_recent_overdue_logins", "Logins refused"+recent+" because the time to enrol had passed.", c.Barred),
+		Single("keyprint_recent_unexplained_tries",
+			"Tries with the right password"+recent+" that were not the owner's.", c.Unexplained),
+		Single("keyprint_recent_overdue_logins", "Logins refused"+recent+" because the time to enrol had passed.",
+			c.Barred),
 	}, nil
 }
 

@@ -68,7 +68,8 @@ func newOffice(t *testing.T) *office {
 func (o *office) hire(names ...string) {
 	for _, name := range names {
 		uid := uint32(998 + len(o.users))
-		o.users = append(o.users, users.User{Name: name, UID: uid, GID: uid, Home: "/nowhere/" + name, Shell: "/bin/sh"})
+		u := users.User{Name: name, UID: uid, GID: uid, Home: "/nowhere/" + name, Shell: "/bin/sh"}
+		o.users = append(o.users, u)
 	}
 }
 
@@ -80,7 +81,9 @@ func (o *office) nameService() nameService {
 		return users.User{}, fmt.Errorf("%w such user", users.ErrUnknown)
 	}
 	return nameService{
-		find:   func(name string) (users.User, error) { return find(func(u users.User) bool { return u.Name == name }) },
+		find: func(name string) (users.User, error) {
+			return find(func(u users.User) bool { return u.Name == name })
+		},
 		findID: func(uid uint32) (users.User, error) { return find(func(u users.User) bool { return u.UID == uid }) },
 		all:    func() ([]users.User, error) { return slices.Clone(o.users), nil },
 		findGroup: func(key string) (users.Group, error) {
@@ -91,8 +94,10 @@ func (o *office) nameService() nameService {
 			}
 			return users.Group{Name: "staff", GID: staffGID, Listed: o.staff}, nil
 		},
-		members:         users.Group.MembersAmong,
-		in:              func(u users.User, gid uint32) bool { return gid == staffGID && slices.Contains(o.staff, u.Name) },
+		members: users.Group.MembersAmong,
+		in: func(u users.User, gid uint32) bool {
+			return gid == staffGID && slices.Contains(o.staff, u.Name)
+		},
 		inFiles:         func(string) (bool, error) { return true, nil },
 		onlyFiles:       func() bool { return true },
 		withoutPassword: func() map[string]bool { return map[string]bool{"root": true} },

@@ -69,6 +69,8 @@ func (ad Admin) Orphans(name string) ([]Orphan, error) {
 			failures = errors.Join(failures, err)
 		}
 	})
-	slices.SortFunc(orphans, func(x, y Orphan) int { return cmp.Or(cmp.Compare(x.UID, y.UID), cmp.Compare(x.Name, y.Name)) })
+	slices.SortFunc(orphans, func(x, y Orphan) int {
+		return cmp.Or(cmp.Compare(x.UID, y.UID), cmp.Compare(x.Name, y.Name))
+	})
 	return orphans, errors.Join(err, failures)
 }

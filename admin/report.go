@@ -91,7 +91,8 @@ func (ad Admin) Report(since time.Time, only []string) (Report, error) {
 	}))
 	r.Exposure, _ = s.exposure()
 	if len(only) > 0 {
-		r.PasswordAlone = slices.DeleteFunc(r.PasswordAlone, func(u Unprotected) bool { return !slices.Contains(only, u.User) })
+		unnamed := func(u Unprotected) bool { return !slices.Contains(only, u.User) }
+		r.PasswordAlone = slices.DeleteFunc(r.PasswordAlone, unnamed)
 	}
 	counting.Wait()
 	for former, present := range formerNames {
@@ -121,7 +122,8 @@ func (ad Admin) count(q store.Query, r *Report) (map[string]*UserReport, error) 
 	err := ad.Home.Count(q, func(t store.Tally) { userIn(byName, t.User).add(t) }, func(t store.Tally) {
 		if t.When.Before(begins) || !t.When.Before(ends) {
 			year, month, date := t.When.Local().Date()
-			begins, ends = time.Date(year, month, date, 0, 0, 0, 0, time.Local), time.Date(year, month, date+1, 0, 0, 0, 0, time.Local)
+			begins = time.Date(year, month, date, 0, 0, 0, 0, time.Local)
+			ends = time.Date(year, month, date+1, 0, 0, 0, 0, time.Local)
 			name := t.When.Local().Format(time.DateOnly)
 			day = cmp.Or(days[name], &Counts{})
 			days[name] = day

@@ -99,7 +99,8 @@ func (ad Admin) StatusOf(owners []account.Owner) (Overview, error) {
 	for _, who := range owners {
 		profile, waiting, fault := store.ReadWithJournal(ad.Home.HomeOf(who), who)
 		l := store.Listing{Owner: who, Account: waiting.Over(profile.Account, true)}
-		if l.Fault = fault; fault == nil && ad.Home.HomeOf(who).Fleet().Machine == "" { // a fleet's machine need not have the model
+		// A fleet's machine need not have the model.
+		if l.Fault = fault; fault == nil && ad.Home.HomeOf(who).Fleet().Machine == "" {
 			l.Fault = profile.ModelFault()
 		}
 		st := s.describe(l, who, nil)

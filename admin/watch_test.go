@@ -162,7 +162,8 @@ func TestAReportOfAuditSaysWhoWouldBeHurtAndWhy(t *testing.T) {
 		t.Errorf("%d are ready, and not %v; on a password alone: %v", r.Ready, r.NotReady, r.PasswordAlone)
 	}
 	bob := r.Users[1]
-	if bob.Audited != 2 || bob.WouldRetry != 1 || !slices.Equal(bob.WouldFallBy, []Cause{{account.NoTimings, "sshd", "", 1}}) {
+	pasted := []Cause{{account.NoTimings, "sshd", "", 1}}
+	if bob.Audited != 2 || bob.WouldRetry != 1 || !slices.Equal(bob.WouldFallBy, pasted) {
 		t.Errorf("bob's week is %+v", bob)
 	}
 }

@@ -2,6 +2,7 @@
 package users
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -139,8 +140,8 @@ func (g Group) MembersAmong(all []User) (members []User, err error) {
 
 // InFiles reports whether /etc/passwd itself has the user.
 func InFiles(name string) (bool, error) {
-	rows, err := getentWith([]string{"-s", "files"}, 7, "passwd", name)
-	return len(rows) > 0, err
+	text, err := os.ReadFile("/etc/passwd")
+	return bytes.HasPrefix(text, []byte(name+":")) || bytes.Contains(text, []byte("\n"+name+":")), err
 }
 
 // WithoutPassword returns the names of those whom /etc/shadow gives no password

@@ -33,7 +33,8 @@ func Chart(keys []scorer.KeyDeviation, signal scorer.Signal) string {
 		}
 		row(label, bar(key.Interval), bar(key.Hold))
 	}
-	return chart.String() + fmt.Sprintf("%d marks are the user's usual spread; < and > run off the chart.\n", chartPerUnit)
+	const legend = "%d marks are the user's usual spread; < and > run off the chart.\n"
+	return chart.String() + fmt.Sprintf(legend, chartPerUnit)
 }
 
 func bar(deviation float64) string {

@@ -85,7 +85,8 @@ func (s *Session) first() (string, error) {
 		}
 		keys := utf8.RuneCount(entry.Password)
 		if keys > scorer.MaxKeys {
-			return "", fmt.Errorf("the password is longer than the limit of %d keys: choose a shorter one", scorer.MaxKeys)
+			const tooLong = "the password is longer than the limit of %d keys: choose a shorter one"
+			return "", fmt.Errorf(tooLong, scorer.MaxKeys)
 		}
 		if err := s.Check(entry.Password); errors.Is(err, ErrWrongPassword) && wrong < maxWrong {
 			reason = "That is not the account's password. Try again."

@@ -57,12 +57,15 @@ func TestOnlyCleanTypingsOfThePasswordAreKept(t *testing.T) {
 	for _, typing := range clean[:9] {
 		entries = append(entries, entry(password, typing))
 	}
-	entries = append(entries, entry(password, stumble), entry("typo", owner.Next()), entry(password, nil), entry(password, clean[9]))
+	entries = append(entries,
+		entry(password, stumble), entry("typo", owner.Next()), entry(password, nil), entry(password, clean[9]))
 	s, screen, err := collect(10, entries...)
 	if err != nil || !slices.EqualFunc(s.Typings, clean, slices.Equal) {
 		t.Errorf("%v; kept %d typings:\n%s", err, len(s.Typings), screen)
 	}
-	for _, want := range []string{"not the account's password", "stumbled", "not the same password", "could not be timed", "10/10", "% steady"} {
+	for _, want := range []string{
+		"not the account's password", "stumbled", "not the same password", "could not be timed", "10/10", "% steady",
+	} {
 		if !strings.Contains(screen, want) {
 			t.Errorf("no %q in:\n%s", want, screen)
 		}
@@ -75,7 +78,8 @@ func TestEnrolmentGivesUp(t *testing.T) {
 		"of no use":              entry(password, nil),
 		"limit of 128 keys":      entry(strings.Repeat("é", 129), nil),
 	} {
-		if _, _, err := collect(20, slices.Repeat([]capture.Entry{e}, 100)...); err == nil || !strings.Contains(err.Error(), want) {
+		_, _, err := collect(20, slices.Repeat([]capture.Entry{e}, 100)...)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -89,7 +93,9 @@ func TestAShortPasswordGetsAdvice(t *testing.T) {
 }
 
 func TestChart(t *testing.T) {
-	got := Chart([]scorer.KeyDeviation{{Interval: math.NaN(), Hold: 1}, {Interval: -9, Hold: 0}, {Interval: 2, Hold: math.Inf(1)}}, scorer.Full)
+	got := Chart([]scorer.KeyDeviation{
+		{Interval: math.NaN(), Hold: 1}, {Interval: -9, Hold: 0}, {Interval: 2, Hold: math.Inf(1)},
+	}, scorer.Full)
 	want := `              time to reach it                time held
   key         early | late                 short | long
     1               .                            |===

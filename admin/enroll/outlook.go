@@ -26,11 +26,13 @@ func Outlook(q scorer.Quality) string {
 		grade, math.Ceil(100*q.ExpectedError), math.Ceil(100*q.WorstError))
 	switch q.Weakness {
 	case scorer.TooShort:
-		text += "The password is too short for its rhythm to protect it. Choose one of 10 keys\nor more, and enrol that.\n"
+		text += "The password is too short for its rhythm to protect it. Choose one of 10 keys\n" +
+			"or more, and enrol that.\n"
 	case scorer.TooErratic:
 		text += "The rhythm varies too much to protect well. Enrol again once the password is a\nhabit.\n"
 	case scorer.TooCommon:
-		text += "The rhythm is too common to protect well: many people would type these keys\nthis way. A longer password would help.\n"
+		text += "The rhythm is too common to protect well: many people would type these keys\n" +
+			"this way. A longer password would help.\n"
 	}
 	if q.Signal == scorer.Press {
 		text += "This terminal gave no key-release times. Logins on a text console or in a\n" +

@@ -13,12 +13,14 @@ func TestOutlookIsTrueAtEveryLength(t *testing.T) {
 		return Outlook(scorer.Train(typings).For(password).Quality())
 	}
 	for seed := range uint64(20) {
-		if got := of("k9Tz", typist.New(seed, "k9Tz").Take(20)); !strings.Contains(got, "weak") || !strings.Contains(got, "too short") {
+		got := of("k9Tz", typist.New(seed, "k9Tz").Take(20))
+		if !strings.Contains(got, "weak") || !strings.Contains(got, "too short") {
 			t.Errorf("four keys: %s", got)
 		}
 	}
 	const long = "correct horse battery"
-	if got := of(long, typist.New(1, long).Take(20)); !strings.Contains(got, "strong") || !strings.Contains(got, "worst thief") {
+	got := of(long, typist.New(1, long).Take(20))
+	if !strings.Contains(got, "strong") || !strings.Contains(got, "worst thief") {
 		t.Errorf("a steady passphrase: %s", got)
 	}
 	got := Outlook(scorer.Quality{Signal: scorer.Press, ExpectedError: 1, WorstError: 1, Weakness: scorer.TooCommon})

@@ -8,7 +8,8 @@ import (
 )
 
 func TestAReplyIsPutTogetherFromItsLines(t *testing.T) {
-	card, err := readReply("Changing password.\n" + pam.ReplyPrefix + `{"card":{"codes_le` + "\n" + pam.ReplyPrefix + `ft":7}}` + "\n")
+	const line = "\n" + pam.ReplyPrefix
+	card, err := readReply("Changing password." + line + `{"card":{"codes_le` + line + `ft":7}}` + "\n")
 	if err != nil || card.CodesLeft != 7 {
 		t.Errorf("the card is %+v: %v", card, err)
 	}

@@ -79,8 +79,8 @@ there. "keyprint status USER" lists the places. Without PLACE, forget them all.`
 		Example: "  keyprint forget alice 192.0.2.0/24",
 		Args:    needsOneOrTwo("name one user, and one place unless all are to be forgotten"),
 	}
-	place := func() account.Place { return account.Place(cmd.Flags().Arg(1)) }
-	addChange(cmd, func() account.Action { return account.Forget{Place: place()} }, func(user string, r admin.Result) string {
+	forget := func() account.Action { return account.Forget{Place: account.Place(cmd.Flags().Arg(1))} }
+	addChange(cmd, forget, func(user string, r admin.Result) string {
 		return fmt.Sprintf("Places forgotten: %d. A login of %s from there needs the fallback once.",
 			len(r.Before.Places)-len(r.After.Places), user)
 	})

@@ -37,7 +37,8 @@ func source(t *testing.T, name *regexp.Regexp) string {
 	err := filepath.WalkDir(repo, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "build", "dist"}, entry.Name()) {
 			return fs.SkipDir
-		} else if err == nil && !entry.IsDir() && name.MatchString(entry.Name()) && !strings.HasSuffix(path, "_test.go") {
+		}
+		if err == nil && !entry.IsDir() && name.MatchString(entry.Name()) && !strings.HasSuffix(path, "_test.go") {
 			all.WriteString(read(t, path))
 		}
 		return err
@@ -83,13 +84,15 @@ func TestEveryCommandInTheManualIsReal(t *testing.T) {
 				continue
 			}
 			for _, arg := range rest {
-				if name, isFlag := strings.CutPrefix(arg, "--"); isFlag && name != "help" && cmd.Flag(strings.Split(name, "=")[0]) == nil {
+				name, isFlag := strings.CutPrefix(arg, "--")
+				if isFlag && name != "help" && cmd.Flag(strings.Split(name, "=")[0]) == nil {
 					t.Errorf("%s: %s has no %s", p.path, cmd.CommandPath(), arg)
 				}
 			}
 		}
 		for _, args := range p.commands("make") {
-			if !regexp.MustCompile(`(?m)^([\w-]+ )*` + regexp.QuoteMeta(args[0]) + `( [\w-]+)*:`).MatchString(makefiles) {
+			target := regexp.MustCompile(`(?m)^([\w-]+ )*` + regexp.QuoteMeta(args[0]) + `( [\w-]+)*:`)
+			if !target.MatchString(makefiles) {
 				t.Errorf("%s: there is no target %q", p.path, args[0])
 			}
 		}
@@ -101,11 +104,13 @@ func TestEveryCommandInTheManualIsReal(t *testing.T) {
 
 // In the manual's prose, double quotes are for what keyprint says, and reason= is the log's.
 func TestEveryQuotedMessageInTheManualIsReal(t *testing.T) {
-	joined := strings.NewReplacer(`\n" +`+"\n", " ", `" +`+"\n", "", `\n`, " ").Replace(source(t, regexp.MustCompile(`\.(go|c)$`)))
+	code := source(t, regexp.MustCompile(`\.(go|c)$`))
+	joined := strings.NewReplacer(`\n" +`+"\n", " ", `" +`+"\n", "", `\n`, " ").Replace(code)
 	said := strings.Join(strings.Fields(regexp.MustCompile(`\t+"`).ReplaceAllString(joined, "")), " ")
 	for _, p := range manual(t) {
 		prose := inline.ReplaceAllString(fenced.ReplaceAllString(p.text, ""), "")
-		prose = regexp.MustCompile(`(?m)^.*\b(19|20)\d\d\b.*$|^.*Pudi.*$`).ReplaceAllString(prose, "") // titles of papers
+		titlesOfPapers := regexp.MustCompile(`(?m)^.*\b(19|20)\d\d\b.*$|^.*Pudi.*$`)
+		prose = titlesOfPapers.ReplaceAllString(prose, "")
 		quotes := regexp.MustCompile(`"([^"\n]+)"`).FindAllStringSubmatch(prose, -1)
 		quotes = append(quotes, regexp.MustCompile(`(?:reason|verdict)=([a-z-]+)`).FindAllStringSubmatch(p.text, -1)...)
 		for _, quote := range quotes {
@@ -127,8 +132,10 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 					t.Errorf("%s: %v", p.path, err)
 				}
 			}
-			if link[2] != "" && !slices.ContainsFunc(regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(target, -1), func(heading []string) bool {
-				return strings.ReplaceAll(unlinkable.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-") == link[2]
+			headings := regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(target, -1)
+			if link[2] != "" && !slices.ContainsFunc(headings, func(heading []string) bool {
+				words := unlinkable.ReplaceAllString(strings.ToLower(heading[1]), "")
+				return strings.ReplaceAll(words, " ", "-") == link[2]
 			}) {
 				t.Errorf("%s: %s has no heading %s", p.path, link[1], link[2])
 			}

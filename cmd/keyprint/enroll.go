@@ -116,7 +116,9 @@ func (e *enrolment) terms() account.Terms {
 	if e.passive {
 		return account.Terms{Phase: account.Learning}
 	}
-	return account.Terms{Phase: account.Invited, Then: phaseFor(e.audit), Within: e.within.length(), Required: e.required}
+	return account.Terms{
+		Phase: account.Invited, Then: phaseFor(e.audit), Within: e.within.length(), Required: e.required,
+	}
 }
 
 func (e *enrolment) atLogin(ad admin.Admin, who account.Owner) error {

@@ -33,7 +33,8 @@ Importing the same file again changes nothing.`,
 		Args:    needsOneOrTwo("name one user, and one file unless it is on standard input"),
 	}
 	cmd.Flags().BoolVar(&i.audit, "audit", false, "score and log this user's logins, but refuse none")
-	cmd.Flags().BoolVar(&i.force, "force", false, "take a file that was exported under another name, or imported before")
+	cmd.Flags().BoolVar(&i.force, "force", false,
+		"take a file that was exported under another name, or imported before")
 	addJSONFlag(cmd, &i.asJSON)
 	i.addFlag(cmd)
 	root.AddCommand(forUser(cmd, func(ad admin.Admin, who account.Owner) error {

@@ -47,7 +47,9 @@ func arrangeHelp() {
 				return err
 			}
 		case "completion":
-			cmd.RunE = func(*cobra.Command, []string) error { return usageError("name a shell, such as bash, zsh or fish") }
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usageError("name a shell, such as bash, zsh or fish")
+			}
 		}
 	}
 }

@@ -25,7 +25,8 @@ func TestHelpFitsTheScreen(t *testing.T) {
 func TestWrongUsageExitsWith2(t *testing.T) {
 	for _, line := range []string{
 		"bogus", "help bogus", "completion", "completion bogus", "status --bogus", "unlock", "unlock a b", "import",
-		"remove", "remove --group --orphans a", "enroll", "enroll --passive --audit a", "enroll --passive --samples 9 a",
+		"remove", "remove --group --orphans a",
+		"enroll", "enroll --passive --audit a", "enroll --passive --samples 9 a",
 		"enable", "enable sudo --waive", "disable", "disable --all sudo", "confirm now", "eval",
 		"revoke a", "revoke --codes", "rename a", "forget", "forget a b c", "clear", "metrics a", "log --since -1d",
 		"report --since 0", "me a", "me --forget a b", "me --grace soon", "me --grace 1h --codes",

@@ -82,7 +82,8 @@ func formatLine(l admin.Line) string {
 		{"login", string(l.Login)},
 	} {
 		key, value := field[0], field[1]
-		if strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"=\`, r) }) {
+		unplain := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"=\`, r) }
+		if strings.ContainsFunc(value, unplain) {
 			value = strconv.QuoteToASCII(value)
 		}
 		if value != "" {

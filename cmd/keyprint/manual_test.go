@@ -18,7 +18,8 @@ func TestManualDescribesCommands(t *testing.T) {
 	cmd.Flags().IntP("samples", "n", 20, "ask for `N` typings")
 	cmd.Flags().Bool("yes", false, "do not ask")
 	tool := &cobra.Command{Use: "tool"}
-	tool.AddCommand(cmd, &cobra.Command{Use: "brief", Short: "Say little", Run: run}, &cobra.Command{Use: "secret", Hidden: true, Run: run})
+	tool.AddCommand(cmd, &cobra.Command{Use: "brief", Short: "Say little", Run: run},
+		&cobra.Command{Use: "secret", Hidden: true, Run: run})
 
 	const want = `
 .SS tool brief

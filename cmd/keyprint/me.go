@@ -91,7 +91,8 @@ func describeSelf(c account.Card) string {
 	case c.Obstacle != "":
 		return fmt.Sprintf("You are %s. Your next login needs the fallback: %s.", c.Phase, c.Obstacle.Meaning())
 	case c.Enforced:
-		return fmt.Sprintf("You are enforced: logins check your rhythm. Tries left before the fallback: %d.", c.TriesLeft)
+		const enforced = "You are enforced: logins check your rhythm. Tries left before the fallback: %d."
+		return fmt.Sprintf(enforced, c.TriesLeft)
 	case c.Phase == account.Invited && !c.Until.IsZero() && c.Required:
 		return "You must enrol, at any login until " + clockTime(c.Until) + ". After that your logins are refused."
 	case c.Phase == account.Invited && !c.Until.IsZero():
@@ -113,8 +114,8 @@ func printCard(c account.Card) {
 	}
 	printNotes(describeSelf(c))
 	if c.Grace.Place != account.Nowhere {
-		printNotes(fmt.Sprintf("Your grace lasts until %s: from %s, your password alone passes for your sudo, su and doas.",
-			clockTime(c.Grace.Until), c.Grace.Place))
+		const grace = "Your grace lasts until %s: from %s, your password alone passes for your sudo, su and doas."
+		printNotes(fmt.Sprintf(grace, clockTime(c.Grace.Until), c.Grace.Place))
 	}
 	app := `none ("keyprint me --authenticator" sets one up)`
 	if c.Authenticator {
@@ -124,7 +125,8 @@ func printCard(c account.Card) {
 		fmt.Printf("Recovery codes left: %d\nAuthenticator app: %s\n", c.CodesLeft, app)
 	}
 	if !c.ClockOff.IsZero() {
-		printNotes("Your app's last code was refused because the phone's clock is off: have the phone set its time itself.")
+		printNotes("Your app's last code was refused because the phone's clock is off: " +
+			"have the phone set its time itself.")
 	}
 	if len(c.Places) > 0 {
 		fmt.Println("Familiar places, where your rhythm counts without a code:")

@@ -50,7 +50,8 @@ func gatherMetrics() (gauges []admin.Gauge) {
 			ad.Policy.Audit == account.NoAudit && len(c.AuditServices) == 0))
 	}
 	faults += install.DoctorWithoutAccounts().Faults
-	return append(gauges, admin.Single("keyprint_faults", `Faults on this machine, which "keyprint doctor" names.`, faults))
+	const help = `Faults on this machine, which "keyprint doctor" names.`
+	return append(gauges, admin.Single("keyprint_faults", help, faults))
 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

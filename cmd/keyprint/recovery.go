@@ -58,7 +58,8 @@ A user who is required to enrol, and has let the time pass, enrols with it.`,
 		if err != nil {
 			return err
 		}
-		return h.tell(who, r, fmt.Sprintf("This code lets %s in once, until %s. %s", who.Name, clockTime(until), afterRescue(r)))
+		text := fmt.Sprintf("This code lets %s in once, until %s. %s", who.Name, clockTime(until), afterRescue(r))
+		return h.tell(who, r, text)
 	})
 	cmd.Flags().Var(&within, "within", "the code works for this long")
 	addJSONFlag(cmd, &h.asJSON)

@@ -57,7 +57,8 @@ again at their next login, with the whole time to enrol.`,
 	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVarP(&r.dryRun, "dry-run", "n", false, "say what would be deleted, and change nothing")
 	cmd.Flags().BoolVar(&r.group, "group", false, "stop enrolling the named group; members keep profiles")
-	cmd.Flags().BoolVar(&r.orphans, "orphans", false, "delete the profiles of deleted accounts; with USER, only that one")
+	cmd.Flags().BoolVar(&r.orphans, "orphans", false,
+		"delete the profiles of deleted accounts; with USER, only that one")
 	cmd.Flags().BoolVar(&r.force, "force", false, "with --orphans: trust that the directory server is up")
 	root.AddCommand(cmd)
 }
@@ -104,7 +105,8 @@ func (r *removal) removeOrphans(ad admin.Admin, name string) error {
 		}
 	}
 	if unproven > 0 {
-		return fmt.Errorf("profiles kept: %d. Their users may only be out of reach, as when a directory server is down. "+
+		return fmt.Errorf("profiles kept: %d. "+
+			"Their users may only be out of reach, as when a directory server is down. "+
 			"If you know that it is up, add --force, and --dry-run to see who they are", unproven)
 	}
 	return nil

@@ -54,7 +54,9 @@ func TestARequiredGroupCoversANewHire(t *testing.T) {
 
 func TestTheOwnerSeesAndEndsHerGraceAndPlaces(t *testing.T) {
 	o := newOffice(t)
-	me := func(args ...string) rig.Cmd { return rig.Command(append([]string{"keyprint", "me"}, args...)...).As("alice") }
+	me := func(args ...string) rig.Cmd {
+		return rig.Command(append([]string{"keyprint", "me"}, args...)...).As("alice")
+	}
 	prove := func(c rig.Cmd) string {
 		term := o.atPassword(c)
 		term.Type(password, owner)
@@ -66,7 +68,8 @@ func TestTheOwnerSeesAndEndsHerGraceAndPlaces(t *testing.T) {
 	script := rig.Command("sudo", "-kS", "true").As("alice").WithStdin(password + "\n")
 	o.wantSaid(o.Run(me("--grace", "30m")).Stderr, `needs a terminal`)
 	o.wantSaid(prove(me("--grace", "30m")), `grace lasts until .* from unknown`)
-	o.wantSaid(o.Sh(`keyprint status alice`), `a grace from unknown lasts until.*Familiar places of alice:.*local, last used`)
+	o.wantSaid(o.Sh(`keyprint status alice`),
+		`a grace from unknown lasts until.*Familiar places of alice:.*local, last used`)
 	o.Must(script)
 	if said := o.Must(me("--grace", "0")); strings.Contains(said, "grace") || o.Run(script).Code == 0 {
 		t.Errorf("the grace has not ended:\n%s", said)
@@ -182,7 +185,8 @@ func TestAWeekOfAuditFitsOneScreen(t *testing.T) {
 	said := o.Sh(`keyprint report`)
 	t.Log("\n" + said + o.Sh(`keyprint report --all; keyprint status; keyprint log`))
 	o.wantSaid(said, `WHY user7 30 11 3 16 no-timings .*\(9 others\).*\(all\) 361 `)
-	o.wantSaid(said, `15 sshd: no timings.*Ready to be enforced: 12. Not ready: 2.*in 5: user7.*enrolling: bob.*alone: 14`)
+	o.wantSaid(said, `15 sshd: no timings.*Ready to be enforced: 12. Not ready: 2`+
+		`.*in 5: user7.*enrolling: bob.*alone: 14`)
 	lines := strings.Split(strings.TrimSpace(said), "\n")
 	for _, line := range lines {
 		if len(line) > 80 || len(lines) > 23 {

@@ -44,7 +44,8 @@ func TestAReusedUIDLearnsAfresh(t *testing.T) {
 		o.replaceAlice()
 		o.Sh(enrol)
 		o.typeAsCarol(in)
-		if got := o.status("carol"); got.State != "learning" || got.Typings != 1 || len(got.Refusals) > 0 || got.CodesLeft > 0 {
+		got := o.status("carol")
+		if got.State != "learning" || got.Typings != 1 || len(got.Refusals) > 0 || got.CodesLeft > 0 {
 			o.t.Errorf("carol is %+v", got)
 		}
 	})
@@ -73,7 +74,8 @@ func TestAReusedUIDIsEnforcedIfItIsSaidToBe(t *testing.T) {
 		r := o.Run(rig.Shell(script))
 		said := strings.Contains(script, "enforce") && r.Code == 0 || o.status("carol").State == "enforced"
 		if open := o.admits("carol", otherPassword); open == said {
-			o.t.Fatalf("said to be enforced: %t, and the password alone gets in: %t\n%s%s", said, open, r.Stdout, r.Stderr)
+			o.t.Fatalf("said to be enforced: %t, and the password alone gets in: %t\n%s%s",
+				said, open, r.Stdout, r.Stderr)
 		}
 		if said {
 			o.wantOut("carol", otherPassword, o.codes[0])
@@ -104,11 +106,15 @@ func TestAReusedUIDCannotExportTheOldModel(t *testing.T) {
 
 func TestALostProfileIsNoWayIn(t *testing.T) {
 	each(t, map[string]struct{ lose, mend string }{
-		"her uid changes":     {`usermod -u 2000 alice`, `usermod -u 1000 alice`},
-		"the store is gone":   {`mv /var/lib/keyprint /srv`, `rm -rf /var/lib/keyprint; mv /srv/keyprint /var/lib`},
-		"it is not mounted":   {`mount -t tmpfs -o mode=700 none /var/lib/keyprint`, `umount /var/lib/keyprint`},
-		"her profile is gone": {`mv /var/lib/keyprint/1000 /srv`, `rm -rf /var/lib/keyprint/1000; mv /srv/1000 /var/lib/keyprint`},
-		"the store is a file": {`mv /var/lib/keyprint /srv; : >/var/lib/keyprint`, `rm /var/lib/keyprint; mv /srv/keyprint /var/lib`},
+		"her uid changes":   {`usermod -u 2000 alice`, `usermod -u 1000 alice`},
+		"the store is gone": {`mv /var/lib/keyprint /srv`, `rm -rf /var/lib/keyprint; mv /srv/keyprint /var/lib`},
+		"it is not mounted": {`mount -t tmpfs -o mode=700 none /var/lib/keyprint`, `umount /var/lib/keyprint`},
+		"her profile is gone": {
+			`mv /var/lib/keyprint/1000 /srv`, `rm -rf /var/lib/keyprint/1000; mv /srv/1000 /var/lib/keyprint`,
+		},
+		"the store is a file": {
+			`mv /var/lib/keyprint /srv; : >/var/lib/keyprint`, `rm /var/lib/keyprint; mv /srv/keyprint /var/lib`,
+		},
 		"a group would adopt her": {
 			`usermod -aG staff alice; keyprint enroll --passive --group staff; mv /var/lib/keyprint/1000 /srv`,
 			`rm -rf /var/lib/keyprint/1000; mv /srv/1000 /var/lib/keyprint`,
@@ -166,11 +172,12 @@ func TestRootCanReleaseAUserWhoseProfileIsLost(t *testing.T) {
 
 func TestThoseWhoAreNotEnforcedOutliveTheStore(t *testing.T) {
 	each(t, map[string]string{
-		"audited":            `keyprint audit alice`,
-		"removed":            `keyprint remove --yes alice`,
-		"learning":           `keyprint remove --yes alice; keyprint enroll --passive alice`,
-		"in audit mode":      `echo 'mode = "audit"' >/etc/keyprint/config.toml`,
-		"deleted, made anew": `hash=$(getent shadow alice | cut -d: -f2); userdel alice; useradd -u 2000 -p "$hash" alice`,
+		"audited":       `keyprint audit alice`,
+		"removed":       `keyprint remove --yes alice`,
+		"learning":      `keyprint remove --yes alice; keyprint enroll --passive alice`,
+		"in audit mode": `echo 'mode = "audit"' >/etc/keyprint/config.toml`,
+		"deleted, made anew": `hash=$(getent shadow alice | cut -d: -f2)
+			userdel alice; useradd -u 2000 -p "$hash" alice`,
 	}, func(o office, release string) {
 		o.Sh(release + `; rm -r /var/lib/keyprint`)
 		o.wantIn("alice", password)

@@ -12,13 +12,16 @@ import (
 )
 
 // The system calls by which a command can leave a trace.
-var changes = []string{"mkdirat", "write", "pwrite64", "fsync", "fdatasync", "renameat", "renameat2", "linkat", "unlinkat"}
+var changes = []string{
+	"mkdirat", "write", "pwrite64", "fsync", "fdatasync", "renameat", "renameat2", "linkat", "unlinkat",
+}
 
 const killed = 128 + int(syscall.SIGKILL)
 
 // killedAt returns a command that is killed as it enters its nth call of a kind.
 func killedAt(call string, n int, command string) rig.Cmd {
-	return rig.Shell(fmt.Sprintf("exec strace -f -b execve -o /dev/null -e trace=%s -e inject=%[1]s:signal=KILL:when=%d %s", call, n, command))
+	const strace = "exec strace -f -b execve -o /dev/null -e trace=%s -e inject=%[1]s:signal=KILL:when=%d %s"
+	return rig.Shell(fmt.Sprintf(strace, call, n, command))
 }
 
 // fileCount leaves out what the test's own logins add.
@@ -72,7 +75,8 @@ func TestAKilledCommandDoesAllOrNothing(t *testing.T) {
 				o.wantWhole(r.Stdout)
 				o.Run(rig.Shell(c.command))
 				if got := o.fileCount(); got != clean {
-					o.t.Fatalf("the next run left %s files, not %s:\n%s", strings.TrimSpace(got), strings.TrimSpace(clean), o.contents())
+					o.t.Fatalf("the next run left %s files, not %s:\n%s",
+						strings.TrimSpace(got), strings.TrimSpace(clean), o.contents())
 				}
 			}
 		}

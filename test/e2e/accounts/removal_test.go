@@ -15,7 +15,8 @@ import (
 func (o office) loseDirectory() {
 	o.t.Helper()
 	module := filepath.Join(o.t.TempDir(), "module.so")
-	if out, err := exec.Command("cc", "-shared", "-fPIC", "-o", module, "testdata/nss_directory.c").CombinedOutput(); err != nil {
+	out, err := exec.Command("cc", "-shared", "-fPIC", "-o", module, "testdata/nss_directory.c").CombinedOutput()
+	if err != nil {
 		o.t.Fatalf("%v\n%s", err, out)
 	}
 	o.CopyIn(module, "/usr/lib/libnss_directory.so.2")
@@ -51,7 +52,9 @@ func TestDeletingWithoutATerminalNeedsYes(t *testing.T) {
 	o := newOffice(t)
 	o.Sh(noHooks + `useradd gone; keyprint enroll --passive gone; userdel gone`)
 	before := o.contents()
-	for _, script := range []string{`keyprint remove alice`, `keyprint remove --orphans`, `echo y | keyprint remove alice`} {
+	for _, script := range []string{
+		`keyprint remove alice`, `keyprint remove --orphans`, `echo y | keyprint remove alice`,
+	} {
 		if r := o.Run(rig.Shell(script)); r.Code == 0 || o.contents() != before {
 			t.Fatalf("%s: exit status %d\n%s%s", script, r.Code, r.Stdout, r.Stderr)
 		} else {

@@ -20,10 +20,12 @@ const (
 
 func TestWhatHappensWhileTheStoreIsFailingIsKept(t *testing.T) {
 	each(t, map[string]struct{ spoil, mend string }{
-		"read-only, then a reboot":          {makeReadOnly, makeWritable + reboot},
-		"read-only, a command, a power cut": {makeReadOnly, makeWritable + `keyprint audit alice; keyprint enforce alice; rm -rf /run/keyprint`},
-		"read-only, and tidied too early":   {makeReadOnly, `keyprint tidy || true; ` + makeWritable + reboot},
-		"full, then a reboot":               {fillDisk, `rm /var/lib/keyprint/.filler; ` + reboot},
+		"read-only, then a reboot": {makeReadOnly, makeWritable + reboot},
+		"read-only, a command, a power cut": {
+			makeReadOnly, makeWritable + `keyprint audit alice; keyprint enforce alice; rm -rf /run/keyprint`,
+		},
+		"read-only, and tidied too early": {makeReadOnly, `keyprint tidy || true; ` + makeWritable + reboot},
+		"full, then a reboot":             {fillDisk, `rm /var/lib/keyprint/.filler; ` + reboot},
 	}, func(o office, c struct{ spoil, mend string }) {
 		o.Sh(c.spoil)
 		o.wantSaid(o.fails(`keyprint doctor`), `read-only|full|space`)

@@ -27,7 +27,8 @@ func TestTheStoreIsPrivateWhateverTheUmask(t *testing.T) {
 	o := newOffice(t)
 	o.Sh(exportAlice + `keyprint remove --yes alice; rm -r /var/lib/keyprint /etc/keyprint/enforced
 		umask 0; keyprint import alice /srv/alice; keyprint enroll --passive bob`)
-	if found := o.Run(rig.Shell(`find /var/lib/keyprint /etc/keyprint/enforced -readable -o -writable`).As("nobody")).Stdout; found != "" {
+	find := rig.Shell(`find /var/lib/keyprint /etc/keyprint/enforced -readable -o -writable`).As("nobody")
+	if found := o.Run(find).Stdout; found != "" {
 		t.Errorf("anyone can read or write:\n%s", found)
 	}
 	o.wantIn("bob", password)

@@ -31,8 +31,9 @@ func TestTheTestCommandForetellsALogin(t *testing.T) {
 		term.Type(password, owner)
 		term.Wait()
 		said := strings.Join(strings.Fields(term.Text()), " ")
-		if fallback := strings.Contains(said, "fallback") || strings.Contains(said, "code"); c.want == offered &&
-			(!fallback || strings.Contains(said, "login would pass")) || c.want == in && !strings.Contains(said, "pass") {
+		fallback := strings.Contains(said, "fallback") || strings.Contains(said, "code")
+		if c.want == offered && (!fallback || strings.Contains(said, "login would pass")) ||
+			c.want == in && !strings.Contains(said, "pass") {
 			o.t.Errorf("a login is %s, but the test said:\n%s", c.want, term.Text())
 		}
 		if after := o.status("alice"); !reflect.DeepEqual(before, after) {
@@ -71,12 +72,17 @@ func TestALoginAtThePasswordPromptMeetsRootsChange(t *testing.T) {
 	}
 	const export = `(umask 077; keyprint export alice >/srv/alice); `
 	each(t, map[string]change{
-		"enforced":         {`keyprint audit alice`, `keyprint enforce alice`, false, refused},
-		"audited":          {`true`, `keyprint audit alice`, false, in},
-		"removed":          {`true`, `keyprint remove --yes alice`, false, in},
-		"imported":         {export + `keyprint remove --yes alice; keyprint enroll --passive alice`, `keyprint import alice /srv/alice`, false, refused},
-		"replaced":         {export + `true`, `keyprint remove --yes alice; keyprint import alice /srv/alice`, true, in},
-		"audit mode ended": {`echo 'mode = "audit"' >/etc/keyprint/config.toml`, `rm /etc/keyprint/config.toml`, false, refused},
+		"enforced": {`keyprint audit alice`, `keyprint enforce alice`, false, refused},
+		"audited":  {`true`, `keyprint audit alice`, false, in},
+		"removed":  {`true`, `keyprint remove --yes alice`, false, in},
+		"imported": {
+			export + `keyprint remove --yes alice; keyprint enroll --passive alice`, `keyprint import alice /srv/alice`,
+			false, refused,
+		},
+		"replaced": {export + `true`, `keyprint remove --yes alice; keyprint import alice /srv/alice`, true, in},
+		"audit mode ended": {
+			`echo 'mode = "audit"' >/etc/keyprint/config.toml`, `rm /etc/keyprint/config.toml`, false, refused,
+		},
 		// No one was timing this typing, so it cannot pass.
 		"first enrolled": {export + `keyprint remove --yes alice`, `keyprint import alice /srv/alice`, false, offered},
 	}, func(o office, c change) {
