@@ -40,11 +40,11 @@ func (s Sighting) Visitor() Visitor {
 
 // Card describes the account to its owner.
 func (s Standing) Card(p Policy) Card {
-	c := Card{Refusals: []Visitor{}, Places: []FamiliarPlace{}}
+	c := Card{Required: s.Required, Refusals: []Visitor{}, Places: []FamiliarPlace{}}
 	if s.Claim == Unrelated || s.Dormant {
 		return c
 	}
-	c.Phase, c.Enforced, c.Required, c.Obstacle = s.Phase, s.Enforced, s.Required, s.Obstacle
+	c.Phase, c.Enforced, c.Obstacle = s.Phase, s.Enforced, s.Obstacle
 	c.TriesLeft, c.Places, c.Grace = max(0, p.Budget-len(s.Refusals)), append(c.Places, s.Places...), s.Grace
 	c.CodesLeft, c.Authenticator, c.ClockOff = s.CodesLeft, s.Authenticator, s.ClockOff
 	c.ChangePassword, c.Until = s.Exposed, s.Until

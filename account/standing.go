@@ -54,7 +54,7 @@ type ActiveGrace struct {
 // Standing describes the account as a login of who would meet it now.
 func (a Account) Standing(who Owner, c Coverage, now Moment, p Policy) Standing {
 	if !a.Exists() {
-		return Standing{}
+		return Standing{Required: c.Required}
 	}
 	f := a.facts
 	newPassword := a.secrets.Password != nil && a.secrets.Rhythm == ""

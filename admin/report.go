@@ -37,11 +37,19 @@ type Hindrance string
 
 // The hindrances.
 const (
-	StillEnrolling Hindrance = "still enrolling"
-	NoFallback     Hindrance = "no fallback"
-	NoLogins       Hindrance = "no audited login"
-	ManyCodes      Hindrance = "a code for over 1 login in 5"
+	StillEnrolling Hindrance = "enrolling"
+	NoFallback     Hindrance = "no-fallback"
+	NoLogins       Hindrance = "no-logins"
+	ManyCodes      Hindrance = "many-codes"
 )
+
+// Meaning puts a hindrance into words.
+func (h Hindrance) Meaning() string {
+	return map[Hindrance]string{
+		StillEnrolling: "still enrolling", NoFallback: "no fallback", NoLogins: "no audited login",
+		ManyCodes: "a code for over 1 login in 5",
+	}[h]
+}
 
 // tolerableShare is that of a user's logins which may need a code.
 const tolerableShare = 1.0 / 5

@@ -23,7 +23,7 @@ func TestOutlookIsTrueAtEveryLength(t *testing.T) {
 	if !strings.Contains(got, "strong") || !strings.Contains(got, "worst thief") {
 		t.Errorf("a steady passphrase: %s", got)
 	}
-	got := Outlook(scorer.Quality{Signal: scorer.Press, ExpectedError: 1, WorstError: 1, Weakness: scorer.TooCommon})
+	got = Outlook(scorer.Quality{Signal: scorer.Press, ExpectedError: 1, WorstError: 1, Weakness: scorer.TooCommon})
 	for line := range strings.Lines(got) {
 		if len(line) > 81 || !strings.Contains(got, "too common") {
 			t.Errorf("a common rhythm: %s", got)

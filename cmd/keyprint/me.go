@@ -88,6 +88,10 @@ func (v *visit) run(request pam.Request) error {
 
 func describeSelf(c account.Card) string {
 	switch {
+	case c.Phase == account.NoAccount && c.Required:
+		return "You are not enrolled, and have to be: your next login by password tells you how."
+	case c.Phase == account.NoAccount:
+		return "You are not enrolled: your password alone logs you in."
 	case c.Obstacle != "":
 		return fmt.Sprintf("You are %s. Your next login needs the fallback: %s.", c.Phase, c.Obstacle.Meaning())
 	case c.Enforced:
@@ -108,11 +112,9 @@ func describeSelf(c account.Card) string {
 }
 
 func printCard(c account.Card) {
-	if c.Phase == account.NoAccount {
-		printNotes("You are not enrolled: your password alone logs you in.")
+	if printNotes(describeSelf(c)); c.Phase == account.NoAccount {
 		return
 	}
-	printNotes(describeSelf(c))
 	if c.Grace.Place != account.Nowhere {
 		const grace = "Your grace lasts until %s: from %s, your password alone passes for your sudo, su and doas."
 		printNotes(fmt.Sprintf(grace, clockTime(c.Grace.Until), c.Grace.Place))

@@ -77,6 +77,14 @@ func (p reportPage) most(onOneScreen int) int {
 	return onOneScreen
 }
 
+// rows returns how many of so many things get a row, if the rest are added up in one more.
+func (p reportPage) rows(things, onOneScreen int) int {
+	if things <= p.most(onOneScreen) {
+		return things
+	}
+	return onOneScreen - 1
+}
+
 func (p reportPage) say(text string) { _, _ = fmt.Fprintln(p.out, screen.Fill(text, 0, 2)) }
 
 func (p reportPage) print() {
@@ -125,10 +133,7 @@ func (p reportPage) printTable(heads []string, numbers func(*admin.Counts) []int
 		}
 		t.add(cells...)
 	}
-	shown, others := min(len(users), p.most(5)), numbers(&p.Total)
-	if shown < len(users) {
-		shown--
-	}
+	shown, others := p.rows(len(users), 5), numbers(&p.Total)
 	for _, u := range users[:shown] {
 		add(u.User, numbers(&u.Counts), u.WouldFallBy)
 		for i, n := range numbers(&u.Counts) {
@@ -186,12 +191,19 @@ func (p reportPage) printCauses(title string, causes []admin.Cause) {
 	if !p.whole {
 		causes = admin.ByReason(causes)
 	}
-	for _, c := range causes {
+	shown, others := p.rows(len(causes), 3), 0
+	for _, c := range causes[shown:] {
+		others += c.Count
+	}
+	for _, c := range causes[:shown] {
 		text := c.Reason.Meaning()
 		if c.Service != "" {
 			text = serviceOn(c.Service, c.Machine) + ": " + text
 		}
 		_, _ = fmt.Fprintf(p.out, "%6d  %s\n", c.Count, screen.Fill(text, 8, 8))
+	}
+	if others > 0 {
+		_, _ = fmt.Fprintf(p.out, "%6d  other reasons, which --all shows\n", others)
 	}
 }
 
@@ -206,7 +218,7 @@ func (p reportPage) printReadiness() {
 	}
 	for _, why := range slices.Sorted(maps.Keys(byHindrance)) {
 		names := strings.Join(some(byHindrance[why], p.most(3)), ", ")
-		_, _ = fmt.Fprintf(p.out, "%6d  %s\n", len(byHindrance[why]), screen.Fill(string(why)+": "+names, 8, 8))
+		_, _ = fmt.Fprintf(p.out, "%6d  %s\n", len(byHindrance[why]), screen.Fill(why.Meaning()+": "+names, 8, 8))
 	}
 }
 

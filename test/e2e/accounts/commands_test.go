@@ -33,6 +33,7 @@ func TestARequiredGroupCoversANewHire(t *testing.T) {
 	o.AddUser("carol", password, "staff")
 	o.wantSaid(o.Sh(`keyprint status`),
 		`staff \(required within 0\).*not logged in yet: carol .*password alone: 1 \(not enrolled: bob\)`)
+	o.wantSaid(o.Must(rig.Command("keyprint", "me").As("carol")), `not enrolled, and have to be`)
 	code := rig.Codes(o.Sh(`keyprint rescue carol`))[0]
 	o.wantOut("carol", password)
 	o.wantSaid(o.Sh(`keyprint status carol`), `carol overdue.*a rescue code works until`)
@@ -79,7 +80,7 @@ func TestTheOwnerSeesAndEndsHerGraceAndPlaces(t *testing.T) {
 		t.Errorf("after forgetting one place:\n%s", said)
 	}
 	o.wantSaid(o.fails(`keyprint forget alice local`), `no such familiar place.*keyprint status`)
-	o.wantSaid(o.Sh(`keyprint forget alice`), `Places forgotten: 1`)
+	o.wantSaid(o.Sh(`keyprint forget alice`), `Places forgotten: 3`)
 	o.wantTyped(offered, login("alice"), owner)
 	o.wantSaid(o.Sh(`keyprint log alice`), `action=me-grace detail=30m0s by=alice.*verdict=pass reason=grace`+
 		`.*action=me-grace-end.*script=yes.*action=me-forget detail=local.*action=forget by=root.*reason=new-place`)
@@ -160,7 +161,8 @@ func TestAWeekOfAuditFitsOneScreen(t *testing.T) {
 	o := newOffice(t)
 	o.configure(`mode = "audit"`)
 	o.Sh(exportAlice + `keyprint enroll --invite bob
-		for n in $(seq 12); do useradd -s /bin/sh user$n; keyprint import --force user$n /srv/alice; done`)
+		for n in $(seq 12); do useradd user$n; keyprint import --force user$n /srv/alice; done
+		keyprint revoke --codes user2; useradd idle; keyprint import --force idle /srv/alice`)
 	var week []account.Record
 	for i := range 12 * 30 {
 		user, day := 1+i%12, i/12
@@ -173,6 +175,9 @@ func TestAWeekOfAuditFitsOneScreen(t *testing.T) {
 			r.Kind, r.Reason = account.WouldFallBack, account.NewPlace
 		case user == 7 && day%2 == 0:
 			r.Kind, r.Reason, r.Service = account.WouldFallBack, account.NoTimings, "sshd"
+		case user == 8 && day < 3:
+			r.Kind = account.WouldFallBack
+			r.Reason = []account.Reason{account.Bunched, account.AutoTyped, account.ByRhythm}[day]
 		case day%5 == 0:
 			r.Kind = account.WouldRetry
 		}
@@ -183,10 +188,10 @@ func TestAWeekOfAuditFitsOneScreen(t *testing.T) {
 	}
 	o.wantTyped(in, login("alice"), owner)
 	said := o.Sh(`keyprint report`)
-	t.Log("\n" + said + o.Sh(`keyprint report --all; keyprint status; keyprint log`))
+	o.wantSaid(o.Sh(`keyprint report --all`), `! unexplained.* user1 30 .* user9 30 `)
 	o.wantSaid(said, `WHY user7 30 11 3 16 no-timings .*\(9 others\).*\(all\) 361 `)
-	o.wantSaid(said, `15 sshd: no timings.*Ready to be enforced: 12. Not ready: 2`+
-		`.*in 5: user7.*enrolling: bob.*alone: 14`)
+	o.wantSaid(said, `15 sshd: no timings.*3 other reasons.*Ready to be enforced: 11. Not ready: 4`+
+		`.*enrolling: bob.*in 5: user7.*no fallback: user2.*no audited login: idle.*alone: 15`)
 	lines := strings.Split(strings.TrimSpace(said), "\n")
 	for _, line := range lines {
 		if len(line) > 80 || len(lines) > 23 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"keyprint/account"
 	"keyprint/scorer"
 	"keyprint/scorer/typist"
 	"keyprint/test/rig"
@@ -42,7 +43,8 @@ func newOffice(t *testing.T) office {
 	o.AddUser("bob", password, "sudo")
 	// Installing runs tidy, which the rig does not.
 	o.Sh(`keyprint tidy; keyprint enable --yes login su sudo`)
-	o.codes = o.Seed("alice", password, rhythm().Take(enrolled))
+	o.codes = o.Seed("alice", password, rhythm().Take(enrolled),
+		account.Unknown.CalledBy("nobody"), account.Unknown.CalledBy("bob"))
 	return o
 }
 

@@ -51,6 +51,7 @@ func TestASettingCoversAServicesCompanions(t *testing.T) {
 		"sudo -i": rig.Command("sudo", "-k", "-i", "true").As("alice"),
 		"sudo -s": rig.Command("sudo", "-k", "-s", "true").As("alice"),
 	}, func(o office, c rig.Cmd) {
+		o.wantTyped(in, c, owner)
 		o.configure(`require_releases = ["su", "sudo"]`)
 		o.wantTyped(offered, c, owner)
 		o.wantTyped(in, login("alice"), owner)
