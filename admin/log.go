@@ -131,6 +131,9 @@ func (l *Line) refuse(reason account.Reason, tries int) {
 	}
 }
 
+// shownLogin is how much of a login's ID the auth log has too.
+const shownLogin = 8
+
 // longestLogin is how long after its first record a login may have another.
 const longestLogin = 15 * time.Minute
 
@@ -169,6 +172,7 @@ func (w *weaver) printFirst() error {
 		return nil
 	}
 	l.Explained = l.Explained && l.Verdict == account.Refuse
+	l.Login = l.Login[:min(len(l.Login), shownLogin)]
 	return w.print(l)
 }
 

@@ -39,7 +39,11 @@ func main() { os.Exit(run()) }
 func run() int {
 	// Whatever cobra rejects before a command starts is wrong usage too.
 	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups()
+		started = err == nil
+		return err
+	}
 	arrangeHelp()
 	cmd, err := root.ExecuteC()
 	if err == nil {
