@@ -47,14 +47,12 @@ func (s *System) Seed(user, password string, typings []scorer.Typing, places ...
 	who, sheet := s.User(user), recovery.NewSheet(recovery.Count)
 	check(s.t, s.Do(func() error {
 		keeper := store.Keeper{
-			Home:    store.System,
-			Who:     store.NewOwner(who.UID, user, who.Home),
-			Admin:   "root",
-			Replace: true,
-			Password: []byte(
-				password,
-			),
-			Key: func(salt []byte) seal.Key { return seal.DeriveKey([]byte(password), salt) },
+			Home:     store.System,
+			Who:      store.NewOwner(who.UID, user, who.Home),
+			Admin:    "root",
+			Replace:  true,
+			Password: []byte(password),
+			Key:      func(salt []byte) seal.Key { return seal.DeriveKey([]byte(password), salt) },
 		}
 		_, err := keeper.Apply(account.Enrol{
 			Typings: typings, Phase: account.Enforced, Held: sheet.ForRoot(),
