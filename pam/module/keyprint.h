@@ -46,6 +46,7 @@ struct worker {
 	pid_t keeper; /* 0 if there is none to wait for */
 	pid_t parent; /* hosts fork, and only the parent may stop it */
 	int socket;   /* -1 once it is dismissed */
+	uid_t user;   /* the only one whom it may serve */
 
 	int terminal;     /* -1 unless the worker has borrowed one */
 	bool controlling; /* that terminal is the host's controlling one */

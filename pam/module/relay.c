@@ -231,9 +231,11 @@ int call_worker(pam_handle_t *pamh, struct worker *w, const char *line, const st
 {
 	int result = CRASHED, err = 0;
 
-	if (!has_worker(w)) {
+	/* A module in between may have changed the user, whose home and place a worker finds only once. */
+	if (!has_worker(w) || w->user != user->pw->pw_uid) {
 		stop_worker(w);
 		err = start_worker(w);
+		w->user = user->pw->pw_uid;
 	}
 	if (err == 0) {
 		if ((result = exchange(pamh, w, line, user)) >= 0)

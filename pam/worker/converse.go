@@ -16,7 +16,7 @@ import (
 // converse applies an action, and goes on until the login has a result for the host.
 func (s *session) converse(action account.Action) pam.Result {
 	if s.keeper == nil {
-		return pam.Refuse // a module has changed the user since verify
+		return pam.Refuse // this worker has served no verify, as when a module has changed the user
 	}
 	switch err := s.askUntilDecided(action); {
 	case errors.Is(err, errCannotAnswer):

@@ -137,14 +137,6 @@ func TestAnUnreadableAccountLeavesOnlyTheSitesFactor(t *testing.T) {
 	l.want(pam.Confirm, pam.Success)
 }
 
-func TestAModuleThatChangesTheUserVoidsTheLogin(t *testing.T) {
-	d := newDesk(t)
-	l := d.start(line(password))
-	l.want(pam.VerifyPAM, pam.Fallback)
-	l.accept(pam.Call{User: "bob", UID: 1001})
-	l.want(pam.Confirm, pam.Refuse)
-}
-
 func TestAPromptThatWasLeftOpenTakesNoAnswer(t *testing.T) {
 	d := newDesk(t)
 	var l login

@@ -35,7 +35,7 @@ func Serve(fd int) error {
 			s = begin(link, call, detached)
 		}
 		var result pam.Result
-		if s.accept(call); call.Line == pam.Capture {
+		if s.call = call; call.Line == pam.Capture {
 			result = s.capture(link)
 		} else {
 			result = s.serve()

@@ -71,15 +71,6 @@ func (s *session) serve() pam.Result {
 		"install the module and the worker of one release")
 }
 
-// accept makes a call the one that is being served.
-func (s *session) accept(call pam.Call) {
-	if call.UID != s.call.UID {
-		// A module in between has changed the user, so nothing so far is theirs.
-		s.typed, s.key, s.keeper, s.last = capture.Entry{}, nil, nil, store.Result{}
-	}
-	s.call = call
-}
-
 // verify is reached with the right password only.
 func (s *session) verify() pam.Result {
 	if _, dormant := s.peek(); s.key == nil && dormant {
