@@ -32,7 +32,8 @@ struct user {
 	bool exempt; /* proven not to be enforced, without the worker's help */
 	/* The gids of the groups that enrol them, each with a space after it. */
 	char groups[MAX_ITEM - 2];
-	bool unsure; /* a required group could not be looked up */
+	bool unsure;      /* a required group could not be looked up */
+	bool passed_over; /* there may be a required group in which they were not found */
 };
 
 int find_user(pam_handle_t *pamh, struct user *user);

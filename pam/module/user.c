@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <security/pam_modutil.h>
 #include <stdarg.h>
@@ -14,6 +15,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define CONFIG "/etc/keyprint/config.toml"
 #define AUDIT "/etc/keyprint/audit"
@@ -21,6 +23,8 @@
 #define GROUPS "/etc/keyprint/groups"
 #define FLEET "/etc/keyprint/fleet"
 #define LONGEST_NAME 200
+/* More descriptors than any directory's NSS module needs. */
+#define FILES_FOR_NSS 16
 
 /* These are account.Demand's, from the least to the most. */
 enum demand { NO_ACCOUNT = -1, PASSWORD_ONLY, IF_REQUIRED, UNLESS_AUDITED, FALLBACK_ALWAYS };
@@ -114,6 +118,16 @@ static bool machine_audits(void)
 					      (long long)st.st_size, (long long)st.st_ctim.tv_sec, st.st_ctim.tv_nsec) == 0;
 }
 
+static bool can_open_files(int count)
+{
+	int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	bool enough = fd >= 0 ? count == 1 || can_open_files(count - 1) : errno != EMFILE;
+
+	if (fd >= 0)
+		close(fd);
+	return enough;
+}
+
 /* Adds a group to the user's if it enrols them, and reports whether it does. */
 static bool add_group(pam_handle_t *pamh, struct user *user, unsigned gid, bool required)
 {
@@ -124,6 +138,7 @@ static bool add_group(pam_handle_t *pamh, struct user *user, unsigned gid, bool 
 	/* This asks getgrouplist too, which is right where a directory lists no members. */
 	if (!pam_modutil_user_in_group_nam_gid(pamh, user->pw->pw_name, gid)) {
 		user->unsure |= required && pam_modutil_getgrgid(pamh, gid) == NULL;
+		user->passed_over |= required;
 		return false;
 	}
 	if ((size_t)snprintf(user->groups + used, room, "%u ", gid) >= room)
@@ -138,8 +153,7 @@ static int is_gid(const struct dirent *entry)
 
 /*
  * Finds the groups that enrol the user, and reports whether one is required.
- * Those come first, so that they fit. The directory is closed before NSS is asked,
- * or a caller who left one descriptor free could hide every group.
+ * Those come first, so that they fit.
  */
 static bool find_groups(pam_handle_t *pamh, struct user *user)
 {
@@ -147,6 +161,7 @@ static bool find_groups(pam_handle_t *pamh, struct user *user)
 	int count = user->pw->pw_uid == 0 ? 0 : scandir(GROUPS, &groups, is_gid, NULL); /* root is enrolled only by name */
 	bool member_of_required = false;
 
+	user->passed_over = count < 0 && look(GROUPS) == 0;
 	for (int required = true; required >= false; required--)
 		for (int i = 0; i < count; i++) {
 			unsigned gid = (unsigned)strtoul(groups[i]->d_name, NULL, 10);
@@ -176,8 +191,12 @@ int find_user(pam_handle_t *pamh, struct user *user)
 	demand = published_demand(user->pw);
 	required = find_groups(pamh, user);
 	user->absent = demand == NO_ACCOUNT;
-	if (demand == NO_ACCOUNT || demand == IF_REQUIRED)
+	if (demand == NO_ACCOUNT || demand == IF_REQUIRED) {
+		/* Whoever starts su decides how many descriptors are free, and NSS finds no member without them. */
+		if (user->passed_over && !can_open_files(FILES_FOR_NSS) && !machine_audits())
+			return PAM_BUF_ERR;
 		demand = required ? UNLESS_AUDITED : PASSWORD_ONLY;
+	}
 	user->exempt = demand == PASSWORD_ONLY || (demand == UNLESS_AUDITED && machine_audits());
 	return PAM_SUCCESS;
 }

@@ -1,6 +1,9 @@
 package module
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 // The worker finds a user's home before its cage closes, so it cannot serve another user.
 func TestAUserWhomAModuleMapsToIsLookedUpAfresh(t *testing.T) {
@@ -12,4 +15,20 @@ func TestAUserWhomAModuleMapsToIsLookedUpAfresh(t *testing.T) {
 	s.wantLogin(as(enforced), success)
 	s.Sh(`mkdir -p /etc/keyprint/fleet; touch /etc/keyprint/fleet/bob.enforced`)
 	s.wantLogin(as(enforced), authErr)
+}
+
+func TestACallerCannotHideARequiredGroupByLeavingFewDescriptors(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.install("/usr/lib/libnss_directory.so.2", compile("-shared", "-fPIC", "testdata/nss_directory.c"))
+	s.Sh(`sed -i 's/^group:.*/group: files directory/' /etc/nsswitch.conf
+		mkdir -p /etc/keyprint/groups; cd /etc/keyprint/groups; touch 5000 5000.required`)
+	s.stack(captureLine, anyPassword, verifyLine)
+	s.wantLogin(as(stranger), success)
+	s.wantLogin(as(member), authErr)
+	for files := 5; files <= 20; files++ {
+		if s.Run(as(member).then("quit").command("prlimit", fmt.Sprint("--nofile=", files))).Code == 0 {
+			t.Errorf("with %d descriptors, an overdue member got in", files)
+		}
+	}
 }
