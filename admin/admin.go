@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"keyprint/account"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 	"keyprint/account/users"
 	"keyprint/admin/journal"
@@ -15,7 +16,7 @@ import (
 
 // Admin works on the accounts that this machine's logins meet.
 type Admin struct {
-	Home store.Registry
+	Home registry.Registry
 	// Disk is the machine's own store, which has the groups that enrol.
 	Disk store.Disk
 	// Policy is the config's, for a login through no service in particular.
@@ -28,12 +29,12 @@ type Admin struct {
 }
 
 // New returns the Admin of a home.
-func New(home store.Registry, disk store.Disk) Admin {
+func New(home registry.Registry, disk store.Disk) Admin {
 	return Admin{Home: home, Disk: disk, By: journal.Actor(), nss: systemNSS, authLog: journal.Record}
 }
 
 // OnDisk returns the Admin of a machine that stands alone.
-func OnDisk(disk store.Disk) Admin { return New(disk, disk) }
+func OnDisk(disk store.Disk) Admin { return New(registry.Disk{Disk: disk}, disk) }
 
 // Find looks a user up through NSS, under any spelling that it accepts.
 func Find(name string) (account.Owner, error) { return systemNSS.owner(name) }

@@ -11,6 +11,7 @@ import (
 
 	"keyprint/account"
 	"keyprint/account/recovery"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 )
 
@@ -95,12 +96,12 @@ func TestAnotherUsersProfileIsNotDisplaced(t *testing.T) {
 
 // failingHome cannot be written. With a machine's name it is a fleet's.
 type failingHome struct {
-	store.Disk
+	registry.Disk
 	machine string
 }
 
-func (h failingHome) HomeOf(account.Owner) store.Registry { return h }
-func (h failingHome) Fleet() store.Fleet                  { return store.Fleet{Machine: h.machine} }
+func (h failingHome) HomeOf(account.Owner) registry.Registry { return h }
+func (h failingHome) Fleet() store.Fleet                     { return store.Fleet{Machine: h.machine} }
 func (h failingHome) Write(account.Owner, store.Profile, *store.Profile) error {
 	return errors.New("it is down")
 }
@@ -126,7 +127,7 @@ func TestInAnOutageAChangeSaysWhereAndHowLongItHolds(t *testing.T) {
 			o := newOffice(t)
 			o.enrol("alice")
 			o.try("alice", impostor)
-			if o.Home = (failingHome{o.Disk, c.machine}); c.want.InMemory {
+			if o.Home = (failingHome{registry.Disk{Disk: o.Disk}, c.machine}); c.want.InMemory {
 				o.must(errors.Join(os.WriteFile(o.Disk.Journal()[0], nil, 0o600), os.Mkdir(o.Disk.Run, 0o700)))
 			}
 			got := o.did(c.change(o)).Held

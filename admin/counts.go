@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"keyprint/account"
-	"keyprint/account/store"
+	"keyprint/account/registry"
 )
 
 // Counts are the logins of a period, and the tries that were no one's login.
@@ -53,7 +53,7 @@ func withCause(causes []Cause, more Cause) []Cause {
 	return append(causes, more)
 }
 
-func (c *Counts) add(t store.Tally) {
+func (c *Counts) add(t registry.Tally) {
 	cause := Cause{t.Reason, t.Service, t.Machine, t.Count}
 	switch t.Kind {
 	case account.FirstTry:

@@ -70,7 +70,7 @@ func describe(u users.User, a account.Account) account.Owner {
 	return store.NewOwner(u.UID, u.Name, u.Home)
 }
 
-// lister is [store.Registry.Each], or another function like it.
+// lister is [registry.Registry.Each], or another function like it.
 type lister func(visit func(store.Listing)) error
 
 // eachFiled visits the home's profiles, and then the enforced users who have none.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"keyprint/account"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 	"keyprint/account/users"
 )
@@ -45,7 +46,7 @@ func (ad Admin) HistoryNames(names []string) (all []string, err error) {
 
 func (ad Admin) hasHistory(name string) bool {
 	found := errors.New("found")
-	err := ad.Home.Records(store.Query{Users: []string{name}}, func(store.Tally) error { return found })
+	err := ad.Home.Records(registry.Query{Users: []string{name}}, func(registry.Tally) error { return found })
 	return errors.Is(err, found)
 }
 
@@ -101,7 +102,7 @@ var endings = map[account.Kind]Line{
 
 // take adds a record to its line. The records of a login may come in any order,
 // since some are dated back to the try that they explain.
-func (l *Line) take(t store.Tally) {
+func (l *Line) take(t registry.Tally) {
 	if ending, ends := endings[t.Kind]; ends {
 		l.Verdict, l.Reason, l.ended = ending.Verdict, cmp.Or(t.Reason, ending.Reason), true
 		return
@@ -145,7 +146,7 @@ type weaver struct {
 	byLogin map[account.ID]*Line
 }
 
-func (w *weaver) take(t store.Tally) {
+func (w *weaver) take(t registry.Tally) {
 	l := w.byLogin[t.Login]
 	if l == nil || l.ended && t.Kind == account.Changed {
 		l = &Line{
@@ -197,9 +198,9 @@ func (w *weaver) printFinished(before time.Time) (err error) {
 }
 
 // ReadLog prints one line for each login and each change, oldest first.
-func (ad Admin) ReadLog(q store.Query, print func(Line) error) error {
+func (ad Admin) ReadLog(q registry.Query, print func(Line) error) error {
 	w := weaver{print: print, byLogin: map[account.ID]*Line{}}
-	err := ad.Home.Records(q, func(t store.Tally) error {
+	err := ad.Home.Records(q, func(t registry.Tally) error {
 		w.take(t)
 		return w.printBefore(t.When.Add(-longestLogin))
 	})
@@ -214,7 +215,7 @@ func (ad Admin) ReadLog(q store.Query, print func(Line) error) error {
 const patience = time.Minute
 
 // FollowLog is ReadLog, and then prints each login as it ends, until the context does.
-func (ad Admin) FollowLog(ctx context.Context, q store.Query, print func(Line) error) error {
+func (ad Admin) FollowLog(ctx context.Context, q registry.Query, print func(Line) error) error {
 	w := weaver{print: print, byLogin: map[account.ID]*Line{}}
 	var mu sync.Mutex
 	var busy bool
@@ -222,7 +223,7 @@ func (ad Admin) FollowLog(ctx context.Context, q store.Query, print func(Line) e
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		ended <- ad.Home.Follow(ctx, q, func(t store.Tally) error {
+		ended <- ad.Home.Follow(ctx, q, func(t registry.Tally) error {
 			mu.Lock()
 			defer mu.Unlock()
 			w.take(t)

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"keyprint/account"
-	"keyprint/account/store"
+	"keyprint/account/registry"
 )
 
 // Gauge is one of the figures that a monitoring system collects. None has a label for each user.
@@ -96,7 +96,7 @@ func (ad Admin) userGauges() (gauges []Gauge, broken int, err error) {
 
 func (ad Admin) loginGauges() ([]Gauge, error) {
 	var c Counts
-	if err := ad.Home.Count(store.Query{Since: ad.Ago(Day)}, nil, c.add); err != nil {
+	if err := ad.Home.Count(registry.Query{Since: ad.Ago(Day)}, nil, c.add); err != nil {
 		return nil, err
 	}
 	c.settle()

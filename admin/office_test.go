@@ -9,6 +9,7 @@ import (
 
 	"keyprint/account"
 	"keyprint/account/recovery"
+	"keyprint/account/registry"
 	"keyprint/account/seal"
 	"keyprint/account/store"
 	"keyprint/account/users"
@@ -26,7 +27,7 @@ var (
 
 // laterDisk is a store whose clock a test can put forward.
 type laterDisk struct {
-	store.Disk
+	registry.Disk
 	ahead *time.Duration
 }
 
@@ -34,7 +35,7 @@ func (d laterDisk) Now() account.Moment {
 	return account.Moment{Wall: time.Now().Add(*d.ahead).Round(0)}
 }
 
-func (d laterDisk) HomeOf(account.Owner) store.Registry { return d }
+func (d laterDisk) HomeOf(account.Owner) registry.Registry { return d }
 
 // office is a real store, with users and a group called staff that are only in memory.
 type office struct {
@@ -57,7 +58,7 @@ func newOffice(t *testing.T) *office {
 		{Name: "root", Shell: "/bin/sh"}, {Name: "daemon", UID: 1, Shell: "/usr/sbin/nologin"},
 	}}
 	o.Admin = Admin{
-		Home: laterDisk{disk, &o.ahead}, Disk: disk, By: "ada", nss: o.nameService(),
+		Home: laterDisk{registry.Disk{Disk: disk}, &o.ahead}, Disk: disk, By: "ada", nss: o.nameService(),
 		Policy:  account.Policy{Budget: 3, LongestGrace: time.Hour},
 		authLog: func(action, subject string) { o.logged = append(o.logged, action+" "+subject) },
 	}
@@ -191,7 +192,7 @@ func (o *office) log(names ...string) (lines []Line) {
 	o.t.Helper()
 	names, err := o.HistoryNames(names)
 	o.must(err)
-	o.must(o.ReadLog(store.Query{Users: names}, func(l Line) error { lines = append(lines, l); return nil }))
+	o.must(o.ReadLog(registry.Query{Users: names}, func(l Line) error { lines = append(lines, l); return nil }))
 	return lines
 }
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"keyprint/account"
-	"keyprint/account/store"
+	"keyprint/account/registry"
 	"keyprint/scorer"
 )
 
@@ -76,7 +76,7 @@ func (ad Admin) Report(since time.Time, only []string) (Report, error) {
 	var byName map[string]*UserReport
 	var counting sync.WaitGroup
 	var uncounted error
-	counting.Go(func() { byName, uncounted = ad.count(store.Query{Users: only, Since: since}, &r) })
+	counting.Go(func() { byName, uncounted = ad.count(registry.Query{Users: only, Since: since}, &r) })
 
 	var audited []string
 	formerNames := map[string]string{}
@@ -123,11 +123,11 @@ func userIn(byName map[string]*UserReport, name string) *UserReport {
 }
 
 // count fills in the report's days, and returns each user's counts, which are not settled.
-func (ad Admin) count(q store.Query, r *Report) (map[string]*UserReport, error) {
+func (ad Admin) count(q registry.Query, r *Report) (map[string]*UserReport, error) {
 	byName, days := map[string]*UserReport{}, map[string]*Counts{}
 	var day *Counts
 	var begins, ends time.Time
-	err := ad.Home.Count(q, func(t store.Tally) { userIn(byName, t.User).add(t) }, func(t store.Tally) {
+	err := ad.Home.Count(q, func(t registry.Tally) { userIn(byName, t.User).add(t) }, func(t registry.Tally) {
 		if t.When.Before(begins) || !t.When.Before(ends) {
 			year, month, date := t.When.Local().Date()
 			begins = time.Date(year, month, date, 0, 0, 0, 0, time.Local)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"keyprint/account"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 )
 
@@ -25,7 +26,7 @@ func TestStatusInAuditModeSaysAudited(t *testing.T) {
 }
 
 // sharedHome lists its accounts as a fleet does those of users who have another uid here.
-type sharedHome struct{ store.Disk }
+type sharedHome struct{ registry.Disk }
 
 func (h sharedHome) Each(visit func(store.Listing)) error {
 	return h.Disk.Each(func(l store.Listing) {
@@ -39,7 +40,7 @@ func TestAFleetsActiveMemberIsNotSaidToBeWaiting(t *testing.T) {
 	o.staff = []string{"alice", "bob"}
 	o.enrol("alice")
 	o.must(o.AddGroup("staff", account.Terms{Phase: account.Learning}, nil))
-	o.Home = sharedHome{o.Disk}
+	o.Home = sharedHome{registry.Disk{Disk: o.Disk}}
 	if waiting := o.overview().Waiting; !slices.Equal(waiting, []string{"bob"}) {
 		t.Errorf("%q are waiting", waiting)
 	}
@@ -116,7 +117,7 @@ func TestFollowingTheLogIsNotHeldUpByAWaitingPrompt(t *testing.T) {
 	defer stop()
 	var verdicts []account.Verdict
 	o.ahead = 0
-	o.must(o.FollowLog(ctx, store.Query{}, func(l Line) error {
+	o.must(o.FollowLog(ctx, registry.Query{}, func(l Line) error {
 		if verdicts = append(verdicts, l.Verdict); l.Verdict == account.Pass {
 			stop()
 		}

@@ -3,6 +3,7 @@ package store
 // The history has a file for each day, in UTC, with one record to a line. It is
 // apart from the users' folders, so that it outlasts their accounts. Files are
 // only appended to, so a writer needs no lock, and no flood reaches an earlier day.
+// Package registry reads them.
 
 import (
 	"bytes"
@@ -36,28 +37,30 @@ const (
 	fullDay = 256 << 20
 
 	longestField = 1024
-	// renamesName is the file that has a copy of each record of a rename.
-	renamesName = "renames"
+	// RenamesFile is the file that has a copy of each record of a rename.
+	RenamesFile = "renames"
 )
 
-func (d Disk) historyPath(name string) string { return filepath.Join(d.Dir, "history", name) }
+// HistoryPath returns the path of one of the history's files.
+func (d Disk) HistoryPath(name string) string { return filepath.Join(d.Dir, "history", name) }
 
-func dayName(when time.Time) string { return when.UTC().Format(time.DateOnly) }
+// DayName returns the name of the file that takes the records of a time.
+func DayName(when time.Time) string { return when.UTC().Format(time.DateOnly) }
 
 // Append is [Home]'s.
 func (d Disk) Append(records []account.Record) (failures error) {
-	_, _ = os.Mkdir(d.Dir, 0o700), os.Mkdir(d.historyPath(""), 0o700) // the file's own error says what is wrong
+	_, _ = os.Mkdir(d.Dir, 0o700), os.Mkdir(d.HistoryPath(""), 0o700) // the file's own error says what is wrong
 	for _, r := range records {
-		failures = errors.Join(failures, d.appendTo(dayName(r.When), r))
+		failures = errors.Join(failures, d.appendTo(DayName(r.When), r))
 		if r.Kind == account.Changed && r.Reason == account.Renamed {
-			failures = errors.Join(failures, d.appendTo(renamesName, r))
+			failures = errors.Join(failures, d.appendTo(RenamesFile, r))
 		}
 	}
 	return failures
 }
 
 func (d Disk) appendTo(name string, r account.Record) error {
-	file, err := os.OpenFile(d.historyPath(name), os.O_RDWR|os.O_APPEND|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	file, err := os.OpenFile(d.HistoryPath(name), os.O_RDWR|os.O_APPEND|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return err
 	}
@@ -79,7 +82,7 @@ func (d Disk) appendTo(name string, r account.Record) error {
 		line = append(line, '\n')
 	}
 	if r, kept := limitFlood(r, size, tail); kept {
-		_, err = file.Write(appendLine(line, Tally{r, 1}))
+		_, err = file.Write(AppendLine(line, r, 1))
 	}
 	return err
 }
@@ -88,7 +91,9 @@ func (d Disk) appendTo(name string, r account.Record) error {
 // take for r, if any. Each kind has its own limit, so that a flood of refusals
 // hides no login that got in.
 func limitFlood(r account.Record, size int64, tail []byte) (_ account.Record, kept bool) {
-	like := func(kind string) int { return bytes.Count(tail, fmt.Appendf(nil, "\t%s\t%s\t", field(r.User), kind)) }
+	like := func(kind string) int {
+		return bytes.Count(tail, fmt.Appendf(nil, "\t%s\t%s\t", HistoryField(r.User), kind))
+	}
 	switch {
 	case r.Kind == account.Changed:
 		return r, true
@@ -101,31 +106,31 @@ func limitFlood(r account.Record, size int64, tail []byte) (_ account.Record, ke
 	return note, like(string(LeftOut)+"\t"+string(r.Kind)) == 0
 }
 
-// appendLine writes a record as fields with tabs between them. The time, the user
+// AppendLine writes a record as fields with tabs between them. The time, the user
 // and what is counted come first.
-func appendLine(line []byte, t Tally) []byte {
-	line = strconv.AppendInt(line, t.When.UnixMilli(), 10)
+func AppendLine(line []byte, r account.Record, count int) []byte {
+	line = strconv.AppendInt(line, r.When.UnixMilli(), 10)
 	for _, text := range [...]string{
-		t.User, string(t.Kind), string(t.Reason), t.Service, t.Machine, strconv.Itoa(t.Count),
-		string(t.Place), t.Address, string(t.Login), t.By, t.Detail, t.ID,
+		r.User, string(r.Kind), string(r.Reason), r.Service, r.Machine, strconv.Itoa(count),
+		string(r.Place), r.Address, string(r.Login), r.By, r.Detail, r.ID,
 	} {
-		line = append(append(line, '\t'), field(text)...)
+		line = append(append(line, '\t'), HistoryField(text)...)
 	}
 	return append(line, '\n')
 }
 
-// field quotes a text only if it could be mistaken otherwise.
-func field(text string) string {
+// HistoryField quotes a text only if it could be mistaken otherwise.
+func HistoryField(text string) string {
 	if text = text[:min(len(text), longestField)]; strings.ContainsAny(text, "\t\n\"") {
 		return strconv.Quote(text)
 	}
 	return text
 }
 
-// dayFiles returns the names of the files of each day, oldest first. A day has
+// DayFiles returns the names of the files of each day, oldest first. A day has
 // more than one if an earlier release's history was converted.
-func (d Disk) dayFiles() (days [][]string, err error) {
-	names, err := namesIn(d.historyPath(""))
+func (d Disk) DayFiles() (days [][]string, err error) {
+	names, err := namesIn(d.HistoryPath(""))
 	slices.Sort(names)
 	var last string
 	for _, name := range names {
@@ -141,8 +146,8 @@ func (d Disk) dayFiles() (days [][]string, err error) {
 }
 
 func (d Disk) pruneHistory() {
-	days, _ := d.dayFiles() // tomorrow's first record tries again
+	days, _ := d.DayFiles() // tomorrow's first record tries again
 	for _, name := range slices.Concat(days[:max(0, len(days)-HistoryDays)]...) {
-		_ = os.Remove(d.historyPath(name))
+		_ = os.Remove(d.HistoryPath(name))
 	}
 }

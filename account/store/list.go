@@ -72,10 +72,7 @@ func (d Disk) look(top *os.File, uid uint32, scratch []byte) Listing {
 	return l
 }
 
-// HomeOf returns the disk itself, which keeps everyone's account.
-func (d Disk) HomeOf(account.Owner) Registry { return d }
-
-// Filed is [Registry]'s. It goes by the roster.
+// Filed returns the account that the roster has under a name.
 func (d Disk) Filed(name string) (Listing, error) {
 	listed, found := d.lookUp(name)
 	if !found {
@@ -89,12 +86,3 @@ func (d Disk) Filed(name string) (Listing, error) {
 	}
 	return l, nil
 }
-
-// Rename gives the account of from to the user to, in an admin's name.
-func (d Disk) Rename(from, to account.Owner, admin string) error {
-	_, err := (&Keeper{Home: d, Who: from, Admin: admin}).Apply(account.Rename{To: to})
-	return err
-}
-
-// Contacts is [Registry]'s. No other machine shares a disk.
-func (d Disk) Contacts() ([]Contact, error) { return nil, nil }

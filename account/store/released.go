@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -140,4 +141,34 @@ func (d Disk) FleetSerial(uid uint32) int64 {
 	}
 	defer f.close()
 	return f.FleetSerial
+}
+
+// ReleasedHistories is the directory of the history in which those of format 2
+// wait to be converted. Each is a file named ID@USER.
+const ReleasedHistories = "released"
+
+// saveHistory takes the history of format 2 out of a folder, if it has one.
+func (d Disk) saveHistory(uid uint32) error {
+	old := filepath.Join(d.folderPath(uid), "history")
+	if !exists(old) {
+		return nil
+	}
+	dir := d.HistoryPath(ReleasedHistories)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Rename(old, filepath.Join(dir, string(NewID())+keyEnd+FileName(d.nameOf(uid))))
+}
+
+// nameOf returns the name of a folder's user, by the roster if its record cannot be read.
+func (d Disk) nameOf(uid uint32) string {
+	if f, err := d.open(uid, false); err == nil {
+		defer f.close()
+		return f.Account.Names()[0]
+	}
+	rostered, _ := d.Rostered(func(string) bool { return true }) // the uid will do
+	if i := slices.IndexFunc(rostered, func(o account.Owner) bool { return o.UID == uid }); i >= 0 {
+		return rostered[i].Name
+	}
+	return decimal(uid)
 }

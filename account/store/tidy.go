@@ -85,7 +85,6 @@ func (d Disk) Tidy() error {
 		f.publish(f.Account)
 		f.close()
 	}
-	d.warn(d.convertHistories())
 	d.Replay()
 	return errors.Join(err, removeIfThere(filepath.Join(d.rosterDir(), "complete")), d.Sweep())
 }

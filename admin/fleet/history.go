@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"keyprint/account/fleet"
-	"keyprint/account/store"
+	"keyprint/account/registry"
 )
 
 // rootsPart returns the part of a query that this machine's disk answers.
-func rootsPart(q store.Query) (store.Query, bool) {
-	return store.Query{Users: []string{"root"}, Since: q.Since}, len(q.Users) == 0 || slices.Contains(q.Users, "root")
+func rootsPart(q registry.Query) (registry.Query, bool) {
+	return registry.Query{Users: []string{"root"}, Since: q.Since}, len(q.Users) == 0 || slices.Contains(q.Users, "root")
 }
 
 // prepareHistory has the agent send this machine's latest records, and fails in an outage.
@@ -25,17 +25,17 @@ func (r *Registry) prepareHistory() error {
 }
 
 // Records visits the fleet's history and root's own, oldest first.
-func (r *Registry) Records(q store.Query, visit func(store.Tally) error) error {
-	var roots []store.Tally
+func (r *Registry) Records(q registry.Query, visit func(registry.Tally) error) error {
+	var roots []registry.Tally
 	err := r.prepareHistory()
 	if own, wanted := rootsPart(q); wanted && err == nil {
-		err = r.disk.Records(own, func(t store.Tally) error {
+		err = r.disk.Records(own, func(t registry.Tally) error {
 			roots = append(roots, t)
 			return nil
 		})
 	}
 	if err == nil {
-		err = r.db.Records(context.Background(), q, 0, func(t store.Tally) error {
+		err = r.db.Records(context.Background(), q, 0, func(t registry.Tally) error {
 			for ; len(roots) > 0 && roots[0].When.Before(t.When); roots = roots[1:] {
 				if err := visit(roots[0]); err != nil {
 					return err
@@ -51,12 +51,12 @@ func (r *Registry) Records(q store.Query, visit func(store.Tally) error) error {
 }
 
 // Follow goes on to visit each record that reaches the database, and waits through an outage.
-func (r *Registry) Follow(ctx context.Context, q store.Query, visit func(store.Tally) error) error {
+func (r *Registry) Follow(ctx context.Context, q registry.Query, visit func(registry.Tally) error) error {
 	// Each look goes back further than the last one, since records do not arrive in order.
 	const overlap = 30 * time.Second
 	type key struct{ machine, id string }
 	seen, lastLook := map[key]bool{}, time.Now()
-	err := r.Records(q, func(t store.Tally) error {
+	err := r.Records(q, func(t registry.Tally) error {
 		seen[key{t.Machine, t.ID}] = true
 		return visit(t)
 	})
@@ -67,7 +67,7 @@ func (r *Registry) Follow(ctx context.Context, q store.Query, visit func(store.T
 		case <-time.After(time.Second):
 		}
 		began := time.Now()
-		visitNew := func(t store.Tally) error {
+		visitNew := func(t registry.Tally) error {
 			if seen[key{t.Machine, t.ID}] {
 				return nil
 			}
@@ -89,7 +89,7 @@ func (r *Registry) Follow(ctx context.Context, q store.Query, visit func(store.T
 }
 
 // Count has the database add the records up.
-func (r *Registry) Count(q store.Query, byUser, byDay func(store.Tally)) error {
+func (r *Registry) Count(q registry.Query, byUser, byDay func(registry.Tally)) error {
 	err := r.prepareHistory()
 	if err == nil && byUser != nil {
 		err = r.db.Count(context.Background(), q, true, byUser)

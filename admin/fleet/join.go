@@ -16,6 +16,7 @@ import (
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
 	"keyprint/account/fleet/postgres"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 	"keyprint/account/trusted"
 	"keyprint/account/users"
@@ -273,8 +274,9 @@ func (m Machine) setAside(local store.Profile, who account.Owner) error {
 }
 
 func (m Machine) sendHistory(db *postgres.DB, a arrival, more []account.Record) error {
-	var records []store.Tally
-	err := m.Disk.Records(store.Query{Users: []string{a.filed.Name, a.now.Name}}, func(t store.Tally) error {
+	var records []registry.Tally
+	theirs := registry.Query{Users: []string{a.filed.Name, a.now.Name}}
+	err := registry.Disk{Disk: m.Disk}.Records(theirs, func(t registry.Tally) error {
 		if t.User = a.now.Name; t.ID == "" { // The ID must be the same if the machine joins again.
 			t.ID = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, len(records), t.User, t.When.Unix(), t.Kind)))
 		}
@@ -283,7 +285,7 @@ func (m Machine) sendHistory(db *postgres.DB, a arrival, more []account.Record) 
 	})
 	for _, r := range more {
 		r.By = journal.Actor()
-		records = append(records, store.Tally{Record: r, Count: 1})
+		records = append(records, registry.Tally{Record: r, Count: 1})
 	}
 	for part := range slices.Chunk(records, 1000) {
 		if err == nil {

@@ -15,6 +15,7 @@ import (
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
 	"keyprint/account/fleet/postgres"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 )
 
@@ -33,7 +34,7 @@ const (
 type Registry struct {
 	// Home is this machine's. On a computer that only manages the fleet, it has nothing.
 	*fleet.Home
-	disk   store.Disk
+	disk   registry.Disk
 	member bool
 	db     *postgres.DB
 	// admin is the name of the admin's role, for as long as that is in use.
@@ -53,7 +54,7 @@ func Open(disk store.Disk, adminURL string) (*Registry, error) {
 	if err != nil || member == nil && adminURL == "" {
 		return nil, err
 	}
-	r := &Registry{disk: disk, member: member != nil, read: map[string]int64{}}
+	r := &Registry{disk: registry.Disk{Disk: disk}, member: member != nil, read: map[string]int64{}}
 	r.Home = &fleet.Home{Cache: fleet.System, Agent: fleet.Dial(fleet.System), Clock: clock.Now}
 	url := adminURL
 	if r.member {
@@ -105,8 +106,8 @@ func (r *Registry) Now() account.Moment {
 }
 
 // HomeOf returns the disk for root, and for a profile that has yet to be carried up.
-func (r *Registry) HomeOf(who account.Owner) store.Registry {
-	if fleet.OwnsAlone(who) || r.member && !r.Cache.Keeps(who, r.disk, true) {
+func (r *Registry) HomeOf(who account.Owner) registry.Registry {
+	if fleet.OwnsAlone(who) || r.member && !r.Cache.Keeps(who, r.disk.Disk, true) {
 		return r.disk
 	}
 	return r
@@ -207,9 +208,9 @@ func (r *Registry) Append(records []account.Record) error {
 	if r.admin == "" {
 		return r.Home.Append(records)
 	}
-	tallies := make([]store.Tally, len(records))
+	tallies := make([]registry.Tally, len(records))
 	for i, record := range records {
-		tallies[i] = store.Tally{Record: record, Count: 1}
+		tallies[i] = registry.Tally{Record: record, Count: 1}
 	}
 	return r.db.Append(context.Background(), tallies)
 }
@@ -353,13 +354,13 @@ func (r *Registry) Discard(who account.Owner) error {
 }
 
 // Contacts lists the machines that have not been revoked.
-func (r *Registry) Contacts() (contacts []store.Contact, err error) {
+func (r *Registry) Contacts() (contacts []registry.Contact, err error) {
 	if _, err := r.contact(); err != nil {
 		return nil, err
 	}
 	roles, err := r.db.Roles()
 	for _, role := range roles {
-		if contact := (store.Contact{Machine: role.Name}); !role.Admin && !role.Revoked {
+		if contact := (registry.Contact{Machine: role.Name}); !role.Admin && !role.Revoked {
 			if role.LastSync != nil {
 				contact.Last = *role.LastSync
 			}

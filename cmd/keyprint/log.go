@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"keyprint/account/store"
+	"keyprint/account/registry"
 	"keyprint/admin"
 )
 
@@ -45,7 +45,7 @@ func (l *logging) run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	q := store.Query{Since: ad.Ago(l.since.Period)}
+	q := registry.Query{Since: ad.Ago(l.since.Period)}
 	if q.Users, err = ad.HistoryNames(names); err != nil {
 		return err
 	}

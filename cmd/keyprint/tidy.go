@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+
+	"keyprint/account/registry"
 )
 
 func init() {
@@ -15,7 +17,11 @@ func init() {
 		Args:    cobra.NoArgs,
 		PreRunE: needRoot,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.Join(tidyInstall(), tidyFleet(), ownDisk().Tidy())
+			err := errors.Join(tidyInstall(), tidyFleet())
+			disk := registry.Disk{Disk: ownDisk()}
+			err = errors.Join(err, disk.Tidy())
+			disk.ConvertHistories()
+			return err
 		},
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
 	"keyprint/account/fleet/postgres"
-	"keyprint/account/store"
+	"keyprint/account/registry"
 	"keyprint/admin"
 	"keyprint/scorer/typist"
 	"keyprint/test/rig"
@@ -154,7 +154,7 @@ func callsOfALogin(ctx context.Context, db *postgres.DB, name string) error {
 		}
 	}
 	r := account.Record{ID: rand.Text(), User: name, When: time.Now(), Service: "sudo", Kind: account.FirstTry}
-	return db.Append(ctx, []store.Tally{{Record: r, Count: 1}})
+	return db.Append(ctx, []registry.Tally{{Record: r, Count: 1}})
 }
 
 // A sync by command also counts the accounts and writes a report, which the agent's own does not.

@@ -6,6 +6,7 @@ import (
 
 	"keyprint/account"
 	"keyprint/account/fleet"
+	"keyprint/account/registry"
 	"keyprint/account/seal"
 	"keyprint/account/store"
 )
@@ -22,7 +23,7 @@ type Database interface {
 	// Poll lists what has changed since an earlier poll, or everything for an empty cursor.
 	Poll(ctx context.Context, cursor string) (News, error)
 	// Append adds to the history. A record that is sent twice is kept once.
-	Append(ctx context.Context, records []store.Tally) error
+	Append(ctx context.Context, records []registry.Tally) error
 	// Report describes this machine, and says which accounts' users it has or has lost.
 	Report(ctx context.Context, r Report, holders []fleet.Holder) error
 }

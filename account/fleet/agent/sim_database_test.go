@@ -13,6 +13,7 @@ import (
 	"keyprint/account"
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 )
 
@@ -152,7 +153,7 @@ func (c connection) Poll(_ context.Context, cursor string) (news agent.News, err
 	return news, err
 }
 
-func (c connection) Append(context.Context, []store.Tally) error {
+func (c connection) Append(context.Context, []registry.Tally) error {
 	return c.call(func() error { return nil })
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"keyprint/account"
 	"keyprint/account/fleet"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 )
 
@@ -228,9 +229,9 @@ func (a *Agent) sendFile(path string) error {
 		return err
 	}
 	text = text[:bytes.LastIndexByte(text, '\n')+1]
-	var records []store.Tally
+	var records []registry.Tally
 	for line := range bytes.Lines(text) {
-		if t := (store.Tally{Count: 1}); json.Unmarshal(line, &t) == nil {
+		if t := (registry.Tally{Count: 1}); json.Unmarshal(line, &t) == nil {
 			records = append(records, t)
 		}
 	}

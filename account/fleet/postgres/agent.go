@@ -11,6 +11,7 @@ import (
 
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
+	"keyprint/account/registry"
 	"keyprint/account/store"
 )
 
@@ -52,7 +53,7 @@ func (db *DB) Poll(ctx context.Context, cursor string) (news agent.News, err err
 }
 
 // Append adds to the history, in the name of the role.
-func (db *DB) Append(ctx context.Context, records []store.Tally) error {
+func (db *DB) Append(ctx context.Context, records []registry.Tally) error {
 	text, err := json.Marshal(records)
 	if err != nil || len(records) == 0 {
 		return err

@@ -14,6 +14,7 @@ import (
 	"keyprint/account"
 	"keyprint/account/fleet"
 	"keyprint/account/fleet/agent"
+	"keyprint/account/registry"
 	"keyprint/account/seal"
 	"keyprint/account/store"
 )
@@ -48,7 +49,7 @@ func (db *DB) Rename(ctx context.Context, leftBehind, renamed fleet.Row) error {
 	}, nil, nil)
 }
 
-func namesOf(q store.Query) argument {
+func namesOf(q registry.Query) argument {
 	if len(q.Users) == 0 {
 		return argument{pgtype.TextArrayOID, nil}
 	}
@@ -57,14 +58,14 @@ func namesOf(q store.Query) argument {
 
 // Records visits the history, oldest first. Unless lately is 0, it visits only the
 // records that have reached the database within that time.
-func (db *DB) Records(ctx context.Context, q store.Query, lately time.Duration, visit func(store.Tally) error) error {
+func (db *DB) Records(ctx context.Context, q registry.Query, lately time.Duration, visit func(registry.Tally) error) error {
 	const pageSize = 10_000
 	const sql = `SELECT id, at, name, kind, reason, coalesce(login, ''), machine, service, coalesce(place, ''),
 		coalesce(address, ''), coalesce(detail, ''), coalesce(changed_by, ''), count
 		FROM keyprint.records($1, $2, $3, $4, $5, $6)`
 	interval := pgtype.Interval{Microseconds: lately.Microseconds(), Valid: lately != 0}
-	for t := (store.Tally{Record: account.Record{When: q.Since}}); ; {
-		var page []store.Tally
+	for t := (registry.Tally{Record: account.Record{When: q.Since}}); ; {
+		var page []registry.Tally
 		err := db.query(ctx, sql,
 			[]argument{
 				namesOf(q), {pgtype.TimestamptzOID, t.When}, {pgtype.TextOID, t.Machine}, {pgtype.TextOID, t.ID},
@@ -85,10 +86,10 @@ func (db *DB) Records(ctx context.Context, q store.Query, lately time.Duration, 
 }
 
 // Count adds like records up, either for each user or for each local day.
-func (db *DB) Count(ctx context.Context, q store.Query, byUser bool, visit func(store.Tally)) error {
+func (db *DB) Count(ctx context.Context, q registry.Query, byUser bool, visit func(registry.Tally)) error {
 	starts := dayStarts(q.Since, time.Now())
 	var period int
-	var t store.Tally
+	var t registry.Tally
 	return db.query(ctx, `SELECT * FROM keyprint.tallies($1, $2, $3)`,
 		[]argument{namesOf(q), {pgtype.TimestamptzArrayOID, starts}, {pgtype.BoolOID, byUser}},
 		[]any{&t.User, &period, &t.Machine, &t.Service, &t.Kind, &t.Reason, &t.Count},

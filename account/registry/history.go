@@ -1,11 +1,11 @@
-package store
-
-// Reading the history. Only root's commands do that.
+package registry
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"keyprint/account"
+	"keyprint/account/store"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 	followPause   = 250 * time.Millisecond
 )
 
-// parseLine undoes appendLine. It refuses a line that was cut short.
+// parseLine undoes store.AppendLine. It refuses a line that was cut short.
 func parseLine(line string) (t Tally, whole bool) {
 	f := strings.Split(line, "\t")
 	if len(f) != lineFields {
@@ -65,10 +66,10 @@ type reader struct {
 }
 
 func (d Disk) newReader(q Query) (*reader, error) {
-	d.warn(d.convertHistories())
+	d.ConvertHistories()
 	r := &reader{disk: d, renames: map[string][]Tally{}, done: map[string]int64{}, buffer: make([]byte, 256<<10)}
 	var renames []Tally
-	err := r.scan(renamesName, func(line []byte) {
+	err := r.scan(store.RenamesFile, func(line []byte) {
 		if t, whole := parseLine(string(line)); whole {
 			renames, r.renames[t.User] = append(renames, t), append(r.renames[t.User], t)
 		}
@@ -81,7 +82,7 @@ func (d Disk) newReader(q Query) (*reader, error) {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		r.needles = append(r.needles, []byte("\t"+field(name)+"\t"))
+		r.needles = append(r.needles, []byte("\t"+store.HistoryField(name)+"\t"))
 	}
 	r.Query = q
 	return r, err
@@ -110,15 +111,15 @@ func (r *reader) chosen(line []byte) (Tally, bool) {
 
 // days returns the files of each day that the query reaches.
 func (r *reader) days() ([][]string, error) {
-	days, err := r.disk.dayFiles()
-	first := dayName(r.Since)
+	days, err := r.disk.DayFiles()
+	first := store.DayName(r.Since)
 	return slices.DeleteFunc(days, func(files []string) bool { return files[0] < first }), err
 }
 
 // scan visits the whole lines that a file has gained since it was last scanned.
 func (r *reader) scan(name string, visit func(line []byte)) error {
-	file, err := os.OpenFile(r.disk.historyPath(name), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if isAbsent(err) {
+	file, err := os.OpenFile(r.disk.HistoryPath(name), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err

@@ -1,22 +1,25 @@
-package store
+// Package registry is what root's commands need of a home beyond what a login
+// does: a list of its accounts, and its history. No login links it.
+package registry
 
 import (
 	"context"
 	"time"
 
 	"keyprint/account"
+	"keyprint/account/store"
 )
 
-// Registry is a home as root's commands need it. No login uses what it adds.
+// Registry is a home as root's commands need it.
 type Registry interface {
-	Home
+	store.Home
 	// HomeOf returns where one user's account is kept. A fleet leaves root's on the disk.
 	HomeOf(who account.Owner) Registry
 	// Each visits every account, in no order and perhaps from several goroutines at once.
-	Each(visit func(Listing)) error
+	Each(visit func(store.Listing)) error
 	// Filed returns the account that has a name, whether or not NSS knows that
 	// name. Its owner is one that Read finds it by. It fails with [account.ErrNotEnrolled].
-	Filed(name string) (Listing, error)
+	Filed(name string) (store.Listing, error)
 	// Rename applies [account.Rename] in an admin's name. The user's history is
 	// found under the new name from then on.
 	Rename(from, to account.Owner, admin string) error

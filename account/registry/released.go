@@ -1,16 +1,16 @@
-package store
+package registry
 
-// In format 2, each folder had its user's history. Such a file is first moved to
-// history/released, which cannot lose it. All that wait there are then converted
+// In format 2, each folder had its user's history. The store moves such a file to
+// a directory of its own, which cannot lose it. All that wait there are converted
 // as one batch, into files that are named after the batch. So a conversion that
 // is cut short and run again counts nothing twice.
 
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,40 +18,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"keyprint/account"
+	"keyprint/account/store"
 )
 
-const waitingHistories, batchPrefix = "released", "batch-"
+const batchPrefix, convertedPrefix = "batch-", "converted-"
 
-// saveHistory takes the history of format 2 out of a folder, if it has one.
-func (d Disk) saveHistory(uid uint32) error {
-	old := filepath.Join(d.folderPath(uid), "history")
-	if !exists(old) {
-		return nil
+// ConvertHistories converts those that wait. If it cannot, it warns, and they go on waiting.
+func (d Disk) ConvertHistories() {
+	if err := d.convertHistories(); err != nil && d.Warn != nil {
+		d.Warn(fmt.Errorf("the history of an earlier release is not converted yet: %w", err))
 	}
-	dir := d.historyPath(waitingHistories)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return os.Rename(old, filepath.Join(dir, string(NewID())+keyEnd+FileName(d.nameOf(uid))))
 }
 
-// nameOf returns the name of a folder's user, by the roster if its record cannot be read.
-func (d Disk) nameOf(uid uint32) string {
-	if f, err := d.open(uid, false); err == nil {
-		defer f.close()
-		return f.Account.Names()[0]
-	}
-	rostered, _ := d.Rostered(func(string) bool { return true }) // the uid will do
-	if i := slices.IndexFunc(rostered, func(o account.Owner) bool { return o.UID == uid }); i >= 0 {
-		return rostered[i].Name
-	}
-	return decimal(uid)
-}
-
-// convertHistories converts whatever saveHistory has saved.
 func (d Disk) convertHistories() error {
-	dir, err := os.Open(d.historyPath(""))
-	if isAbsent(err) {
+	dir, err := os.Open(d.HistoryPath(""))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -60,8 +41,9 @@ func (d Disk) convertHistories() error {
 	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX); err != nil {
 		return os.NewSyscallError("flock", err)
 	}
-	if waiting := d.historyPath(waitingHistories); exists(waiting) {
-		if err := os.Rename(waiting, d.historyPath(batchPrefix+string(NewID()))); err != nil {
+	waiting := d.HistoryPath(store.ReleasedHistories)
+	if _, absent := os.Lstat(waiting); absent == nil {
+		if err := os.Rename(waiting, d.HistoryPath(batchPrefix+string(store.NewID()))); err != nil {
 			return err
 		}
 	}
@@ -69,6 +51,8 @@ func (d Disk) convertHistories() error {
 	for _, name := range names {
 		if strings.HasPrefix(name, batchPrefix) {
 			err = errors.Join(err, d.convertBatch(dir, name))
+		} else if strings.HasPrefix(name, convertedPrefix) {
+			err = errors.Join(err, os.RemoveAll(d.HistoryPath(name)))
 		}
 	}
 	return err
@@ -76,22 +60,22 @@ func (d Disk) convertHistories() error {
 
 func (d Disk) convertBatch(dir *os.File, batch string) error {
 	const mostInMemory = 32 << 20
-	names, err := namesIn(d.historyPath(batch))
-	earlier, _ := filepath.Glob(d.historyPath("*." + batch))
+	files, err := os.ReadDir(d.HistoryPath(batch))
+	earlier, _ := filepath.Glob(d.HistoryPath("*." + batch))
 	for _, path := range earlier {
 		err = errors.Join(err, os.Remove(path))
 	}
 	days, size := map[string][]byte{}, 0
-	for i := 0; i < len(names) && err == nil; i++ {
+	for i := 0; i < len(files) && err == nil; i++ {
 		var text []byte
-		text, err = os.ReadFile(d.historyPath(filepath.Join(batch, names[i])))
-		id, user, _ := strings.Cut(names[i], keyEnd)
+		text, err = os.ReadFile(d.HistoryPath(filepath.Join(batch, files[i].Name())))
+		id, user, _ := strings.Cut(files[i].Name(), "@")
 		for n, t := range parseFormat2History(string(text)) {
 			t.ID, t.User = fmt.Sprint(id, "-", n), user
-			file := dayName(t.When) + "." + batch
-			days[file] = appendLine(days[file], t)
+			file := store.DayName(t.When) + "." + batch
+			days[file] = store.AppendLine(days[file], t.Record, t.Count)
 		}
-		if size += len(text); err == nil && (size > mostInMemory || i == len(names)-1) {
+		if size += len(text); err == nil && (size > mostInMemory || i == len(files)-1) {
 			err = d.appendAll(days)
 			days, size = map[string][]byte{}, 0
 		}
@@ -100,15 +84,15 @@ func (d Disk) convertBatch(dir *os.File, batch string) error {
 		err = os.NewSyscallError("syncfs", unix.Syncfs(int(dir.Fd())))
 	}
 	if err != nil {
-		return fmt.Errorf("the history of an earlier release is not converted yet: %w", err)
+		return err
 	}
-	scrap := filepath.Join(d.Dir, scrapPrefix+batch)
-	return errors.Join(os.Rename(d.historyPath(batch), scrap), dir.Sync(), os.RemoveAll(scrap))
+	scrap := d.HistoryPath(convertedPrefix + batch)
+	return errors.Join(os.Rename(d.HistoryPath(batch), scrap), dir.Sync(), os.RemoveAll(scrap))
 }
 
 func (d Disk) appendAll(days map[string][]byte) error {
 	for name, lines := range days {
-		file, err := os.OpenFile(d.historyPath(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		file, err := os.OpenFile(d.HistoryPath(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
 			return err
 		}

@@ -1,24 +1,25 @@
-package store
+package registry
 
 import (
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"keyprint/account"
+	"keyprint/account/store"
 )
 
 var historyNoon = time.Date(2027, 3, 10, 12, 0, 0, 0, time.UTC)
 
 func historyDisk(t *testing.T) Disk {
 	dir := t.TempDir()
-	return Disk{Dir: dir + "/lib", Run: dir + "/run", Etc: dir + "/etc", Warn: func(err error) { t.Error(err) }}
+	warn := func(err error) { t.Error(err) }
+	return Disk{store.Disk{Dir: dir + "/lib", Run: dir + "/run", Etc: dir + "/etc", Warn: warn}}
 }
 
 func appendRecords(t *testing.T, d Disk, records ...account.Record) {
@@ -44,7 +45,7 @@ func eventsIn(tallies []Tally) (sum int) {
 }
 
 func loginAt(user string, when time.Time) account.Record {
-	return account.Record{ID: string(NewID()), When: when, User: user, Kind: account.FirstTry, Service: "sudo"}
+	return account.Record{ID: string(store.NewID()), When: when, User: user, Kind: account.FirstTry, Service: "sudo"}
 }
 
 func FuzzHistoryLine(f *testing.F) {
@@ -53,12 +54,12 @@ func FuzzHistoryLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, user, service, other string) {
 		parseLine(other)
 		parseFormat2History(other)
-		r := reader{needles: [][]byte{[]byte("\t" + field(user) + "\t")}}
+		r := reader{needles: [][]byte{[]byte("\t" + store.HistoryField(user) + "\t")}}
 		r.eachLine([]byte(other+"\n"), func(line []byte) { r.counted(line, map[string]Tally{}) })
 		want := Tally{account.Record{When: time.UnixMilli(7), User: user, Service: service, Detail: other}, 1}
-		line := string(appendLine(nil, want))
+		line := string(store.AppendLine(nil, want.Record, 1))
 		got, whole := parseLine(strings.TrimSuffix(line, "\n"))
-		if strings.Count(line, "\n") != 1 || !whole || len(user+service+other) <= longestField && got != want {
+		if strings.Count(line, "\n") != 1 || !whole || len(user+service+other) <= 1024 && got != want {
 			t.Errorf("%+v came back from %q as %+v", want, line, got)
 		}
 	})
@@ -92,7 +93,7 @@ func TestAQueryFindsExactlyItsRecordsInOrder(t *testing.T) {
 func TestALineThatWasCutShortCostsNoOther(t *testing.T) {
 	d := historyDisk(t)
 	appendRecords(t, d, loginAt("alice", historyNoon), loginAt("alice", historyNoon))
-	path := d.historyPath(dayName(historyNoon))
+	path := d.HistoryPath(store.DayName(historyNoon))
 	if info, err := os.Stat(path); err != nil || os.Truncate(path, info.Size()-25) != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +112,7 @@ func TestAFloodIsBoundedAndHidesNothingElse(t *testing.T) {
 	other.User, change.Kind = "bob", account.Changed
 	appendRecords(t, d, loginAt("alice", historyNoon), other, change, flood)
 
-	if info, err := os.Stat(d.historyPath(dayName(historyNoon))); err != nil || info.Size() > busyDay+8<<10 {
+	if info, err := os.Stat(d.HistoryPath(store.DayName(historyNoon))); err != nil || info.Size() > 4<<20+8<<10 {
 		t.Errorf("the day's file has %d bytes: %v", info.Size(), err)
 	}
 	rest := slices.DeleteFunc(readHistory(t, d, Query{}), func(x Tally) bool {
@@ -121,7 +122,7 @@ func TestAFloodIsBoundedAndHidesNothingElse(t *testing.T) {
 	for _, tally := range rest {
 		kinds = append(kinds, tally.Kind)
 	}
-	want := []account.Kind{account.FirstTry, LeftOut, account.FirstTry, account.Refused, account.Changed}
+	want := []account.Kind{account.FirstTry, store.LeftOut, account.FirstTry, account.Refused, account.Changed}
 	if !slices.Equal(kinds, want) {
 		t.Errorf("besides the flood, the history has %q, want %q", kinds, want)
 	}
@@ -129,11 +130,11 @@ func TestAFloodIsBoundedAndHidesNothingElse(t *testing.T) {
 
 func TestTheHistoryKeepsItsDaysWhateverTheClockDoes(t *testing.T) {
 	d := historyDisk(t)
-	for day := range HistoryDays + 2 {
+	for day := range store.HistoryDays + 2 {
 		appendRecords(t, d, loginAt("alice", historyNoon.AddDate(0, 0, day)))
 	}
 	appendRecords(t, d, loginAt("alice", historyNoon.AddDate(30, 0, 0)))
-	if got := readHistory(t, d, Query{}); len(got) != HistoryDays || !got[0].When.Equal(historyNoon.AddDate(0, 0, 3)) {
+	if got := readHistory(t, d, Query{}); len(got) != store.HistoryDays || !got[0].When.Equal(historyNoon.AddDate(0, 0, 3)) {
 		t.Errorf("%d days are left, from %s", len(got), got[0].When)
 	}
 }
@@ -174,36 +175,40 @@ func TestFollowingVisitsEachRecordOnce(t *testing.T) {
 func TestAHistoryOfFormat2IsCarriedOverWholeAndOnce(t *testing.T) {
 	alice := account.Owner{UID: 1000, Name: "alice"}
 	for name, lose := range map[string]func(Disk) error{
-		"tidy":    Disk.Tidy,
-		"removed": func(d Disk) error { _, err := (&Keeper{Home: d, Who: alice}).Apply(account.Remove{}); return err },
+		"tidy": Disk.Tidy,
+		"removed": func(d Disk) error {
+			_, err := (&store.Keeper{Home: d, Who: alice}).Apply(account.Remove{})
+			return err
+		},
 		"replaced": func(d Disk) error {
 			carol := account.Owner{UID: 1000, Name: "carol", Home: "/home/carol"}
-			_, err := (&Keeper{Home: d, Who: carol}).Apply(account.Start{Terms: account.Terms{Phase: account.Learning}})
+			start := account.Start{Terms: account.Terms{Phase: account.Learning}}
+			_, err := (&store.Keeper{Home: d, Who: carol}).Apply(start)
 			return err
 		},
 		"damaged": func(d Disk) error {
-			_ = d.list("alice", rosterLine{uid: 1000, enforced: true})
-			_ = os.Truncate(filepath.Join(d.folderPath(1000), recordName), 0)
+			_ = os.Rename(d.Etc+"/enforced/alice.known", d.Etc+"/enforced/alice.uid")
+			_ = os.Truncate(d.Dir+"/1000/account", 0)
 			return d.Tidy()
 		},
 		"killed while converting": func(d Disk) error {
-			if err := d.saveHistory(1000); err != nil {
+			if err := d.Tidy(); err != nil {
 				return err
 			}
-			half := appendLine(nil, Tally{loginAt("alice", historyNoon), 40})
-			_ = os.WriteFile(d.historyPath(dayName(historyNoon)+".batch-1"), half, 0o600)
-			return os.Rename(d.historyPath(waitingHistories), d.historyPath("batch-1"))
+			half := store.AppendLine(nil, loginAt("alice", historyNoon), 40)
+			_ = os.WriteFile(d.HistoryPath(store.DayName(historyNoon)+".batch-1"), half, 0o600)
+			return os.Rename(d.HistoryPath(store.ReleasedHistories), d.HistoryPath("batch-1"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := historyDisk(t)
 			start := account.Start{Terms: account.Terms{Phase: account.Learning}}
-			if _, err := (&Keeper{Home: d, Who: alice}).Apply(start); err != nil {
+			if _, err := (&store.Keeper{Home: d, Who: alice}).Apply(start); err != nil {
 				t.Fatal(err)
 			}
 			old := fmt.Sprintf("%d 40 first-try  \"su do\"\n%d 1 fallback rhythm \"sshd\"\n17",
 				historyNoon.Unix(), historyNoon.AddDate(-3, 0, 0).Unix())
-			if err := os.WriteFile(filepath.Join(d.folderPath(1000), "history"), []byte(old), 0o600); err != nil {
+			if err := os.WriteFile(d.Dir+"/1000/history", []byte(old), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			if err := lose(d); err != nil {
