@@ -116,7 +116,8 @@ which owns the database and has CREATEROLE. The default is $` + adminURL + ".",
 				text := fmt.Sprintf("The tables are of version %d already; nothing changed.", after)
 				if after != before {
 					journal.Record("fleet-init", fmt.Sprint("version ", after))
-					text = fmt.Sprintf(`The tables are ready, in version %d. Add a machine with "keyprint fleet add NAME".`, after)
+					text = fmt.Sprintf(
+						`The tables are ready, in version %d. Add a machine with "keyprint fleet add NAME".`, after)
 				}
 				return tellEither(asJSON, struct {
 					Version int  `json:"version"`

@@ -332,6 +332,9 @@ func (w *world) checkTry(m *machine, a attempt, r store.Result) {
 	if r.Outage == nil && !m.alone {
 		m.inTouch()
 	}
+	if r.Outage == nil && !m.alone && r.Entry != nil && !r.Entry.When.Wall.Equal(w.now) {
+		w.fail("a try went by the machine's clock, though the database was there")
+	}
 	id, in := r.After.ID(), r.Verdict == account.Pass || r.Verdict == account.NotEnforced
 	if r.After.Exists() && m.knows[fact{kind: removed, account: id}] {
 		w.fail("a removed account has come back")

@@ -140,7 +140,8 @@ BEGIN
 		WHEN old ->> 'state' = 'audited' AND new ->> 'state' NOT IN ('audited', 'enforced') THEN 'stop auditing a user'
 		WHEN old ->> 'state' = 'invited' AND old #> '{invitation,required}' = 'true' AND NOT old ? 'by_group'
 			AND new ->> 'state' NOT IN ('audited', 'enforced')
-			AND (new ->> 'state' <> 'invited' OR new #> '{invitation,required}' IS DISTINCT FROM 'true' OR new ? 'by_group')
+			AND (new ->> 'state' <> 'invited' OR new ? 'by_group'
+				OR new #> '{invitation,required}' IS DISTINCT FROM 'true')
 			THEN 'stop requiring a user to enrol'
 		WHEN jsonb_array_length(old -> 'locks') > 0 AND coalesce(jsonb_array_length(new -> 'locks'), 0) = 0
 			THEN 'lift a lock'
@@ -156,7 +157,8 @@ END $$;
 CREATE FUNCTION keyprint.describe(old jsonb, new jsonb) RETURNS text
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-	rescued boolean := new #> '{rescue,length}' <> '0' AND new #> '{rescue,issued}' IS DISTINCT FROM old #> '{rescue,issued}';
+	rescued boolean := new #> '{rescue,length}' <> '0'
+		AND new #> '{rescue,issued}' IS DISTINCT FROM old #> '{rescue,issued}';
 BEGIN
 	IF new ->> 'state' = 'removed' THEN
 		RETURN 'removed';
@@ -297,7 +299,8 @@ BEGIN
 	FROM jsonb_to_recordset(records) AS r (id text, "user" text, "when" timestamptz, service text, kind text,
 		reason text, count integer, login text, place text, address text, detail text, "by" text)
 	-- No record takes another away.
-	WHERE r.count > 0 AND r."when" < '9999-01-01' AND r."when" > '1970-01-01' AND r.id IS NOT NULL AND r.kind IS NOT NULL
+	WHERE r.count > 0 AND r."when" < '9999-01-01' AND r."when" > '1970-01-01'
+		AND r.id IS NOT NULL AND r.kind IS NOT NULL
 	ON CONFLICT DO NOTHING;
 END $$;
 
@@ -313,7 +316,8 @@ BEGIN
 	-- An agent that has been restarted never comes back. One that does is another machine's.
 	UPDATE keyprint.roles r SET synced = now(), report = facts,
 		cloned = CASE WHEN r.earlier_instance = facts ->> 'instance' THEN now() ELSE r.cloned END,
-		enforces = facts ->> 'mode' IS DISTINCT FROM 'audit' OR coalesce(r.earlier_instance = facts ->> 'instance', false)
+		enforces = facts ->> 'mode' IS DISTINCT FROM 'audit'
+			OR coalesce(r.earlier_instance = facts ->> 'instance', false)
 			OR coalesce(r.cloned > now() - interval '1 hour', false),
 		earlier_instance = CASE WHEN r.report -> 'instance' <> facts -> 'instance' THEN r.report ->> 'instance'
 			ELSE r.earlier_instance END
