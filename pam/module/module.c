@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -13,6 +14,8 @@
 
 /* The descriptors that the module wants room for, beside the host's own. */
 #define FEW_FILES 64
+/* No stack takes this many seconds to check a password, unless it asks for more or is stopped. */
+#define CHECK_SECONDS 3
 
 /* What one try's lines share. */
 struct state {
@@ -22,6 +25,7 @@ struct state {
 	bool aborted; /* the stack failed before verify */
 	bool passed;  /* verify or confirm has let this try in */
 	int verified; /* verify's result */
+	time_t typed; /* when capture had the password of a user who was not exempt, or 0 */
 };
 
 static void end_try(pam_handle_t *pamh, struct state *state)
@@ -80,6 +84,7 @@ static int capture(pam_handle_t *pamh, struct state *state, const struct user *u
 		return PAM_IGNORE;
 	result = call_worker(pamh, &state->worker, "capture", user);
 	if (result == PAM_IGNORE) {
+		state->typed = user->exempt ? 0 : time(NULL);
 		/* The password is checked while Enter is still down, but nothing may prompt until it is up. */
 		if (state->worker.entered && !watch_conversation(pamh, &state->conversation, &state->worker))
 			await_terminal(&state->worker);
@@ -90,13 +95,22 @@ static int capture(pam_handle_t *pamh, struct state *state, const struct user *u
 	return result == PAM_CONV_ERR || result == PAM_ABORT ? result : failure(user);
 }
 
+/* su's caller can stop it after the password's check, until root has changed that and let the user off. */
+static bool was_let_off_meanwhile(const struct state *state, const struct user *user)
+{
+	return state->typed != 0 && user->exempt && state->worker.user == user->pw->pw_uid &&
+	       time(NULL) - state->typed > CHECK_SECONDS;
+}
+
 static int verify(pam_handle_t *pamh, struct state *state, const struct user *user, bool hand_over)
 {
 	int result = WORKER_FAILED;
 
 	await_terminal(&state->worker);
 	unwatch_conversation(pamh, &state->conversation);
-	if (!state->aborted && !state->broken && !is_stranger(user))
+	if (was_let_off_meanwhile(state, user))
+		result = PAM_AUTH_ERR;
+	else if (!state->aborted && !state->broken && !is_stranger(user))
 		result = call_worker(pamh, &state->worker, hand_over ? "verify-pam" : "verify", user);
 	if (result == WORKER_FAILED)
 		result = failure(user);
@@ -178,8 +192,10 @@ static int authenticate(pam_handle_t *pamh, int argc, const char **argv)
 		state->verified = PAM_AUTH_ERR;
 		state->passed = false;
 	}
-	if (capturing)
+	if (capturing) {
 		state->aborted = state->broken = false;
+		state->typed = 0;
+	}
 	if (found != PAM_SUCCESS) /* an unknown name gets the stock prompt, like any other */
 		return capturing && found == PAM_USER_UNKNOWN ? PAM_IGNORE : found;
 

@@ -47,11 +47,11 @@ var errTooLate = errors.New("the password was given too long ago, and nothing wa
 
 // askUntilDecided puts the questions that decide a login to the person.
 func (s *session) askUntilDecided(action account.Action) (err error) {
-	if _, first := action.(account.Begin); first {
+	if s.checked.Wall.IsZero() {
 		s.checked = s.home.Now()
 	}
 	for {
-		if s.home.Now().Since(s.checked) > passwordLife {
+		if _, first := action.(account.Begin); !first && s.home.Now().Since(s.checked) > passwordLife {
 			return errTooLate
 		}
 		if err := s.applyToLogin(action); err != nil {

@@ -74,6 +74,7 @@ func (s *session) capture(link *pam.Link) pam.Result {
 	handedOver := false
 	handOver := func(password []byte) {
 		link.SetAuthTok(password)
+		s.checked = s.home.Now()
 		if handedOver = true; profile.Timings.Salt != nil {
 			s.key = derive(pam.AsItem(password), profile.Timings)
 		}

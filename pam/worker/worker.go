@@ -41,7 +41,7 @@ type session struct {
 
 	// typed is the password that the stack has checked, as it was first typed.
 	typed capture.Entry
-	// checked is when the login's first try began.
+	// checked is when the stack was given that password.
 	checked account.Moment
 	key     *derivation
 	keeper  *store.Keeper

@@ -32,3 +32,15 @@ func TestACallerCannotHideARequiredGroupByLeavingFewDescriptors(t *testing.T) {
 		}
 	}
 }
+
+// The lines in between stand for what root does while a thief keeps his su stopped.
+func TestALoginThatWasStoppedAfterItsPasswordIsNotLetOff(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	const run = "auth required pam_exec.so "
+	s.stack(captureLine, passwordLine,
+		run+"/bin/sleep 4", run+"/usr/local/bin/keyprint remove --yes "+enforced, verifyLine)
+	s.wantLogin(as(enforced), authErr)
+	s.stack(captureLine, passwordLine, verifyLine)
+	s.wantLogin(as(enforced), success)
+}
