@@ -140,7 +140,7 @@ const longestLogin = 15 * time.Minute
 
 // weaver makes lines of records that come in the order of their times.
 type weaver struct {
-	print func(Line) error
+	show func(Line) error
 	// open has the lines that are not printed yet, oldest first.
 	open    []*Line
 	byLogin map[account.ID]*Line
@@ -174,7 +174,7 @@ func (w *weaver) printFirst() error {
 	}
 	l.Explained = l.Explained && l.Verdict == account.Refuse
 	l.Login = l.Login[:min(len(l.Login), shownLogin)]
-	return w.print(l)
+	return w.show(l)
 }
 
 // printBefore prints the lines that began before a time.
@@ -198,8 +198,8 @@ func (w *weaver) printFinished(before time.Time) (err error) {
 }
 
 // ReadLog prints one line for each login and each change, oldest first.
-func (ad Admin) ReadLog(q registry.Query, print func(Line) error) error {
-	w := weaver{print: print, byLogin: map[account.ID]*Line{}}
+func (ad Admin) ReadLog(q registry.Query, show func(Line) error) error {
+	w := weaver{show: show, byLogin: map[account.ID]*Line{}}
 	err := ad.Home.Records(q, func(t registry.Tally) error {
 		w.take(t)
 		return w.printBefore(t.When.Add(-longestLogin))
@@ -215,8 +215,8 @@ func (ad Admin) ReadLog(q registry.Query, print func(Line) error) error {
 const patience = time.Minute
 
 // FollowLog is ReadLog, and then prints each login as it ends, until the context does.
-func (ad Admin) FollowLog(ctx context.Context, q registry.Query, print func(Line) error) error {
-	w := weaver{print: print, byLogin: map[account.ID]*Line{}}
+func (ad Admin) FollowLog(ctx context.Context, q registry.Query, show func(Line) error) error {
+	w := weaver{show: show, byLogin: map[account.ID]*Line{}}
 	var mu sync.Mutex
 	var busy bool
 	ended := make(chan error, 1)

@@ -134,7 +134,8 @@ func TestTheHistoryKeepsItsDaysWhateverTheClockDoes(t *testing.T) {
 		appendRecords(t, d, loginAt("alice", historyNoon.AddDate(0, 0, day)))
 	}
 	appendRecords(t, d, loginAt("alice", historyNoon.AddDate(30, 0, 0)))
-	if got := readHistory(t, d, Query{}); len(got) != store.HistoryDays || !got[0].When.Equal(historyNoon.AddDate(0, 0, 3)) {
+	got := readHistory(t, d, Query{})
+	if len(got) != store.HistoryDays || !got[0].When.Equal(historyNoon.AddDate(0, 0, 3)) {
 		t.Errorf("%d days are left, from %s", len(got), got[0].When)
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 // rootsPart returns the part of a query that this machine's disk answers.
 func rootsPart(q registry.Query) (registry.Query, bool) {
-	return registry.Query{Users: []string{"root"}, Since: q.Since}, len(q.Users) == 0 || slices.Contains(q.Users, "root")
+	roots := registry.Query{Users: []string{"root"}, Since: q.Since}
+	return roots, len(q.Users) == 0 || slices.Contains(q.Users, "root")
 }
 
 // prepareHistory has the agent send this machine's latest records, and fails in an outage.
