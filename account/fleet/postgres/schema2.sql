@@ -219,7 +219,9 @@ BEGIN
 		INTO receipt FROM keyprint.version v;
 	END IF;
 	IF NOT me.admin THEN
-		objection := keyprint.objection(me.name, old, new, coalesce(receipt = ANY (shown), false));
+		-- A row that has the receipt has not lost that removal. An admin has renamed the account back since.
+		objection := keyprint.objection(me.name, old, new,
+			coalesce(receipt = ANY (shown) AND receipt <> ALL (receipts), false));
 	END IF;
 	IF objection IS NOT NULL THEN
 		RAISE SQLSTATE 'KP001' USING MESSAGE = 'a machine''s role cannot ' || objection;

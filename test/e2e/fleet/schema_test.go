@@ -99,6 +99,25 @@ func TestTheSchemaHoldsAMachineToItsRights(t *testing.T) {
 	}
 }
 
+func TestTheReceiptOfARenameThatWasUndoneRemovesNoOne(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1)
+	web1 := f.machines[0]
+	for _, names := range [][2]string{{"alice", "alicia"}, {"alicia", "alice"}} {
+		web1.Sh(`usermod --login "$2" "$1"`, names[0], names[1])
+		web1.Must(site.AsAdmin("rename", names[0], names[1]))
+	}
+	machine := connect(t, strings.Replace(web1.url, site.Address, f.db.Outside().Address(), 1))
+	rows, err := machine.Fetch(t.Context(), []shared.Row{{Name: "alice"}})
+	if err != nil || len(rows[0].Receipts) == 0 {
+		t.Fatalf("want a row with a receipt: %v", err)
+	}
+	rows[0].Document = []byte(strings.Replace(string(rows[0].Document), `"state": "enforced"`, `"state": "removed"`, 1))
+	if _, err := machine.Put(t.Context(), rows[0], true); !errors.Is(err, store.ErrDenied) {
+		t.Errorf("a machine's removal: %v", err)
+	}
+}
+
 func TestAPollListsOnlyWhatHasChangedAndMissesNoLateCommit(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 1)
