@@ -7,7 +7,7 @@ prefix=${KEYPRINT_PREFIX:-/usr}
 # The module also goes in while SELinux is off, as when an image is built, ready for when it is on.
 if [ -e /etc/selinux/config ] && command -v semodule >/dev/null; then
 	semodule -X 200 -i "$prefix/share/keyprint/keyprint.cil" &&
-		restorecon -R -i "$prefix/libexec/keyprint" /etc/keyprint /var/lib/keyprint /run/keyprint ||
+		restorecon -R -i "$prefix/libexec/keyprint" /etc/keyprint /var/lib/keyprint* /run/keyprint* ||
 		echo "keyprint: the SELinux module did not load. Read $prefix/share/doc/keyprint/install.md" \
 			"before you guard a service." >&2
 fi

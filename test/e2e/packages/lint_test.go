@@ -107,6 +107,8 @@ func TestSELinuxModuleCompiles(t *testing.T) {
 	if !allowed("staff_sudo_t", "sudo_exec_t", "execute_no_trans") {
 		t.Error("the worker cannot ask sudo for its version")
 	}
+	label := s.Sh(`selabel_lookup -b file -f /srv/contexts -k /usr/libexec/keyprint/keyprint-worker`)
+	wantAll(t, "the worker's label", label, "keyprint_worker_exec_t")
 	if allowed("user_t", "keyprint_store_t", "read") {
 		t.Error("an ordinary user's domain can read the profiles")
 	}
