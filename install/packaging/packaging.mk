@@ -78,8 +78,8 @@ uninstall-data:
 		"$(BASH_COMPLETION)" "$(ZSH_COMPLETION)" "$(FISH_COMPLETION)" \
 		"$(UNITS)/keyprint-tidy.service" "$(UNITS)/multi-user.target.wants/keyprint-tidy.service"
 	for file in $(SSHD_DROP_INS); do rm -f "$$file"; rm -df "$${file%/*}" 2>/dev/null || :; done
-	rm -rf "$(SHARE)/doc/keyprint" "$(SHARE)/keyprint"
-	for dir in /etc/keyprint/enforced /etc/keyprint /var/lib/keyprint; do \
+	rm -rf "$(SHARE)/doc/keyprint" "$(SHARE)/keyprint" "$(DESTDIR)/etc/keyprint/audit"
+	for dir in /etc/keyprint/enforced /etc/keyprint/groups /etc/keyprint /var/lib/keyprint; do \
 		rm -df "$(DESTDIR)$$dir" 2>/dev/null || :; \
 	done
 

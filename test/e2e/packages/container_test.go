@@ -101,7 +101,7 @@ func TestContainerTour(t *testing.T) {
 	}
 	term.Expect("Password: ")
 	term.Type(password, alice.Usual())
-	if term.Next("successfully authenticated", "Authentication failure") != 0 {
+	if term.Next("successfully authenticated", rig.Retyping) != 0 {
 		t.Fatal("the tour refused the owner")
 	}
 
@@ -109,9 +109,9 @@ func TestContainerTour(t *testing.T) {
 	term.Paste("pamtester login alice authenticate")
 	term.Expect("Password: ")
 	term.Type(password, alice.Impostor())
-	if term.Next("successfully authenticated", "Authentication failure") != 1 {
-		t.Fatal("the container admitted an impostor")
-	}
+	term.ExpectRetype().GiveUp()
+	term.Expect("Authentication failure")
+	term.Match(`root@\S+# `)
 	term.Paste("exit 0")
 	term.Wait()
 	if !tour.ProcessState.Success() {

@@ -44,7 +44,8 @@ func TestDebFromInstallToPurge(t *testing.T) {
 		m.Sh(`keyprint enable --yes login`)
 		m.wantGuarded(rig.Pamtester("login", "alice"))
 
-		m.Sh(`apt-get purge -y keyprint`)
+		m.Sh(`sed -i '/^mode/s/enforce/audit/' /etc/keyprint/config.toml; keyprint enroll --invite --group sudo
+			apt-get purge -y keyprint`)
 		m.wantSame("purging did not restore /etc", etc, m.snapshot("/etc"))
 		if left := m.leftovers(); left != "" {
 			t.Errorf("purging left:\n%s", left)

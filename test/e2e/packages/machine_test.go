@@ -57,11 +57,22 @@ func (m machine) wantSame(what, before, after string) {
 func (m machine) mainJob() {
 	m.t.Helper()
 	m.Sh(`keyprint enable --yes --revert-after 10m login su sudo sshd`)
-	if codes := m.Enrol("alice", password, m.alice.Take(10)); len(codes) == 0 {
-		m.t.Error("enrolment showed no recovery codes")
+	codes := m.Enrol("alice", password, m.alice.Take(10))
+	if len(codes) == 0 {
+		m.t.Fatal("enrolment showed no recovery codes")
 	}
 	m.wantGuarded(rig.Pamtester("login", "alice"))
-	m.wantGuarded(rig.Command("su", "alice", "-c", "true").As("bob"))
+
+	// bob's shell is a new place for her, so the first su there needs a code.
+	su := rig.Command("su", "alice", "-c", "true").As("bob")
+	first := m.Spawn(su).ExpectPassword()
+	first.Type(password, m.alice.Usual())
+	first.Expect("code: ")
+	first.Paste(codes[0])
+	if first.Finish() != rig.LetIn {
+		m.t.Error("su refused a code")
+	}
+	m.wantGuarded(su)
 	m.wantGuarded(sudo("alice"))
 	m.wantAnyRhythm("bob")
 	m.Sh(`keyprint confirm; keyprint doctor`)
