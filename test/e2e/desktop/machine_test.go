@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"keyprint/account"
 	"keyprint/test/rig"
 	"keyprint/test/rig/qemu"
 )
@@ -23,8 +24,10 @@ var systemPackages = []string{
 	"passwd", "procps", "sudo", "systemd", "systemd-sysv", "tiny-initramfs", "udev",
 }
 
-// With releases required, a pass proves that the keyboard was read.
-const config = `require_releases = ["sudo", "su", "lightdm", "gdm-password"]`
+// With releases required, a pass proves that the keyboard was read. The thieves'
+// places are new, and are scored here so that only the keyboard can stop them.
+const config = `require_releases = ["sudo", "su", "lightdm", "gdm-password"]
+new_places = "score"`
 
 // shellUnit gives the test its shell, and the auth log as a file.
 const shellUnit = `[Service]
@@ -61,7 +64,7 @@ func prepare(t *testing.T, service string, packages ...string) *machine {
 	s := rig.New(t, rig.Options{Suite: rig.Trixie, Packages: m.packages})
 	m.system = s
 	s.AddUser("alice", m.password, "sudo")
-	m.codes = s.Seed("alice", m.password, m.enrolled)
+	m.codes = s.Seed("alice", m.password, m.enrolled, account.Unknown.CalledBy("bob"))
 	s.NoFailDelay()
 	s.Sh(`sed -i "1a account requisite pam_exec.so quiet /usr/bin/test ! -e $2" "/etc/pam.d/$1"
 		touch "$2"`, service, closed)
@@ -80,7 +83,7 @@ func (m *machine) leaveAlarm() {
 	term := m.system.Spawn(rig.Command("su", "alice", "-c", "true").As("bob"))
 	term.Expect("Password: ")
 	term.Type(m.password, m.stranger)
-	term.Wait()
+	term.Finish()
 }
 
 // boot starts from the cached root, and unpacks what prepare changed over it.

@@ -22,6 +22,7 @@ const (
 	passed     = "verdict=" + string(account.Pass)
 	refused    = "verdict=" + string(account.Refuse)
 	recovered  = "verdict=" + string(account.Recovered)
+	local      = `place="` + string(account.Local) + `"`
 	noTimings  = "reason=" + string(account.NoTimings)
 	noReleases = "reason=" + string(account.NoReleases)
 )
@@ -110,8 +111,9 @@ func (m *machine) model(t *testing.T) (model scorer.Model) {
 	s.Must(rig.Shell("rm -r /var/lib/keyprint; base64 -d | tar -xz -C /var/lib").WithStdin(files))
 	alice := s.User("alice")
 	check(t, s.Do(func() error {
-		keeper := store.Keeper{Store: store.System, Who: store.NewOwner(alice.UID, alice.Name, alice.Home),
-			Key: func(salt []byte) seal.Key { return seal.DeriveKey([]byte(m.password), salt) }}
+		keeper := store.Keeper{Home: store.System, Who: store.NewOwner(alice.UID, alice.Name, alice.Home),
+			Password: []byte(m.password),
+			Key:      func(salt []byte) seal.Key { return seal.DeriveKey([]byte(m.password), salt) }}
 		hers, err := keeper.Read()
 		model = hers.Secrets().Model
 		return err
@@ -150,7 +152,7 @@ func (m *machine) checkHolds(t *testing.T, typed []scorer.Typing) {
 func (m *machine) testRhythm(t *testing.T, try func(*testing.T, []qemu.Tap) string) {
 	typed := []scorer.Typing{m.next(), m.next(), m.next()}
 	for _, typing := range typed {
-		if got := try(t, m.taps(typing)); !strings.HasPrefix(got, passed) {
+		if got := try(t, m.taps(typing)); !strings.HasPrefix(got, passed) || !strings.Contains(got, local) {
 			t.Fatalf("the owner got %s", got)
 		}
 	}
