@@ -7,12 +7,16 @@ linters:
   default: standard
   enable:
     - errorlint
+    - lll
     - misspell
     - nolintlint
     - revive
     - unconvert
     - unparam
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

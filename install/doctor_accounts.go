@@ -2,6 +2,9 @@ package install
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 
 	"keyprint/account"
 	"keyprint/account/fleet"
@@ -21,24 +24,46 @@ func (r *Report) checkConfig() {
 			`set mode = "enforce" in `+config.Path)
 	case len(c.AuditServices) > 0:
 		const audited = "the services %q only audit, so the password alone gets in there"
-		r.add(
-			Warning,
-			"config",
-			fmt.Sprintf(audited, c.AuditServices),
-			"take them out of audit_services in "+config.Path,
-		)
+		r.add(Warning, "config", fmt.Sprintf(audited, c.AuditServices),
+			"take them out of audit_services in "+config.Path)
 	default:
 		r.add(OK, "config", "valid, and enforcing", "")
 	}
-	if c.NewPlaces == config.AskFallback && !pamhost.HasLogind() {
-		r.add(
-			Warning,
-			"places",
-			"there is no logind, so su, sudo and doas cannot tell one remote session from another: "+
-				`they all come from the place "unknown"`,
-			"install libpam-systemd, or elogind",
-		)
+	if c.NewPlaces == config.AskFallback {
+		r.checkSessions()
 	}
+}
+
+// checkSessions warns of a machine on which root cannot trace where a session began.
+func (r *Report) checkSessions() {
+	const result = `, so su, sudo and doas cannot tell one remote session from another: ` +
+		`they all come from the place "unknown"`
+	switch {
+	case !pamhost.HasLogind():
+		r.add(Warning, "places", "there is no logind"+result, "install libpam-systemd, or elogind")
+	case !tellsLogind("/etc/pam.d", "/usr/lib/pam.d"):
+		r.add(Warning, "places", "no PAM stack tells logind of its sessions"+result,
+			"install libpam-systemd, or add pam_systemd.so to the session stacks")
+	}
+}
+
+var logindModule = regexp.MustCompile(`(?m)^[^#\n]*\bpam_(systemd|elogind)\.so\b`)
+
+// tellsLogind reports whether a stack for logins, in one of the directories, opens a session with logind.
+func tellsLogind(dirs ...string) bool {
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // A directory that is missing has no stacks.
+		for _, entry := range entries {
+			// These two name the module whether or not it is installed, and serve no login.
+			if name := entry.Name(); name == "systemd-user" || name == "runuser-l" {
+				continue
+			}
+			if text, _ := os.ReadFile(filepath.Join(dir, entry.Name())); logindModule.Match(text) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r *Report) checkStore() {
