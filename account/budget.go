@@ -89,7 +89,9 @@ func (a Account) liveRefusals(now Moment) []refusal {
 // at once, so each that is allows one refusal.
 func (s *step) spent(own int) bool {
 	live := s.liveRefusals(s.now())
-	cutOffHere := without(live, func(r refusal) bool { return !r.CutOff || r.Machine != s.login.origin.Machine })
+	// That one never runs out, since such a machine may have only its own clock to go by.
+	elsewhere := func(r refusal) bool { return !r.CutOff || r.Machine != s.login.origin.Machine }
+	cutOffHere := without(s.facts.Refusals, elsewhere)
 	return len(live)-own >= s.policy.Budget || s.policy.Outage == FleetOutage && len(cutOffHere) > own
 }
 

@@ -34,11 +34,13 @@ type step struct {
 	fuse                  int
 }
 
-var actions = []struct {
+type action struct {
 	name   string
 	weight int
 	run    func(w *world, m *machine, pick int)
-}{
+}
+
+var actions = []action{
 	{"the owner types", 3, func(w *world, m *machine, _ int) { w.login(m, attempt{typing: owners}) }},
 	{"the owner gives a paper code", 10, func(w *world, m *machine, pick int) {
 		var a attempt
@@ -180,5 +182,20 @@ func TestEveryHistoryKeepsTheRules(t *testing.T) {
 	t.Logf("%+v", c)
 	if least := min(c.refusedAlone, c.codesAlone, c.deadCodes, c.repairs, c.passes); least < *histories/20 {
 		t.Errorf("the histories hardly reach some of the rules: %+v", c)
+	}
+}
+
+func TestARebootWithAWrongClockGivesNoSecondTry(t *testing.T) {
+	do := func(name string) step {
+		named := func(a action) bool { return a.name == name }
+		return step{action: slices.IndexFunc(actions, named), pick: 2} // The clock is 31 days ahead.
+	}
+	steps := []step{
+		do("the machine is cut off, or connected again"), do("the machine's clock is set wrong"),
+		do("a thief types"), do("the machine reboots"), do("a thief types"),
+	}
+	var c counts
+	if broken := play(memoryDir(t)+"/world", steps, &c); broken != "" || c.refusedAlone != 1 {
+		t.Errorf("%d tries were scored: %s", c.refusedAlone, broken)
 	}
 }

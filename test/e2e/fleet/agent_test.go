@@ -185,3 +185,40 @@ func TestTheDatabasesClockRules(t *testing.T) {
 	wantIn(t, web2.Run(site.Keyprint("doctor")).Stdout, "clock differs", "744h")
 	wantIn(t, strings.Join(web1.flags()["web2"], ", "), "clock 744h", "ahead")
 }
+
+func TestTheAgentStartsAfreshOnceAnUpgradeHasReplacedIt(t *testing.T) {
+	t.Parallel()
+	web1 := newFleet(t, 1).machines[0]
+	const program = `readlink "/proc/$(ss -Hxlp src "$1" | sed 's/.*pid=\([0-9]*\).*/\1/')/exe" || :`
+	running := func() string { return strings.TrimSpace(web1.Sh(program, shared.System.Socket())) }
+	path := running()
+	web1.Sh(`cp "$1" "$1.new"; mv "$1.new" "$1"`, path)
+	web1.Eventually("the new program to run", func() bool { return running() == path })
+	web1.expect(rig.Refused, thiefs)
+}
+
+func TestACacheThatIsReadOnlyOrDamagedLetsNobodyOffAndLocksNobodyOut(t *testing.T) {
+	t.Parallel()
+	f, web1, web2 := pair(t)
+	web2.Sync()
+	web2.Sh(`echo damaged >"$1/accounts/alice.row"`, shared.System.Dir)
+	web2.expect(rig.LetIn, owners)
+
+	web2.Sync()
+	web2.Sh(`mount --bind -o ro "$1" "$1"`, shared.System.Dir)
+	web1.Sh("keyprint lock alice")
+	web2.Sync()
+	wantIn(t, web2.mustFail(site.Keyprint("doctor")), "cannot be written")
+	f.db.Down()
+	web2.expect(rig.Offered, owners)
+	web2.expectCode(rig.LetIn, f.codes[0])
+	web2.expectCode(rig.Refused, f.codes[0])
+
+	web2.signalAgent("KILL")
+	web2.Sh(`umount "$1"; mv "$1" "$1.away"; mv "$2" "$2.away"`, shared.System.Dir, shared.System.Run)
+	web2.expect(rig.Refused, pasted)
+	web2.as("bob").expect(rig.LetIn, pasted)
+	f.db.Up()
+	web2.awaitSync()
+	web2.expectCode(rig.LetIn, f.codes[1])
+}

@@ -116,3 +116,16 @@ func TestALeaversAccountIsAnOrphanOnceNoMachineHasThem(t *testing.T) {
 	web2.expect(rig.LetIn, pasted)
 	wantIn(t, web1.Sh("keyprint log alice"), "web2", "remove")
 }
+
+func TestARenamedUserStaysGuardedWhenTheMachineLeaves(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1)
+	web1, newcomer := f.machines[0].as("al"), f.outsider().as("al")
+	web1.Sh("usermod -l al alice")
+	newcomer.Sh("usermod -l al alice")
+	newcomer.Join()
+	newcomer.Sh("keyprint enroll --passive al")
+	web1.Must(site.Keyprint("fleet", "leave", "--yes"))
+	web1.expect(rig.Refused, thiefs)
+	web1.expectCode(rig.LetIn, f.codes[0])
+}
