@@ -177,7 +177,7 @@ $(LINT):
 
 lint: $(LINT)
 	@$(NEED) $(BUILD_PACKAGES)
-	$(LINT) run
+	$(LINT) run --build-tags slow,machines
 	CGO_ENABLED=0 GOARCH=386 $(GO) vet ./cmd/keyprint-worker
 	$(CC) -Wall -Wextra -Werror $(CFLAGS) $(MODULE_CFLAGS) $$($(GO) list -f '{{join .CgoCFLAGS " "}}' ./pam/module) \
 		-shared -o $(BUILD)/tools/warnings.so pam/module/*.c

@@ -59,7 +59,9 @@ install-data:
 		install -m 644 /dev/stdin "$(UNITS)/keyprint-tidy.service"
 	ln -sf ../keyprint-tidy.service "$(UNITS)/multi-user.target.wants/"
 	for file in $(SSHD_DROP_INS); do \
-		sed 's|@BINDIR@|$(BINDIR)|' $(PACKAGING)/keyprint-sshd.conf | install -D -m 644 /dev/stdin "$$file" || exit; done
+		sed 's|@BINDIR@|$(BINDIR)|' $(PACKAGING)/keyprint-sshd.conf | \
+			install -D -m 644 /dev/stdin "$$file" || exit; \
+	done
 
 install-docs: $(GENERATED)
 	install -D -m 644 -t "$(SHARE)/man/man1" $(PACKAGING)/man/keyprint-ssh.1
