@@ -67,7 +67,8 @@ func (m Machine) Join(url string, agree func(machine string) error) (Joined, err
 	}
 	err = alone(func(was *fleet.Member, _ error) error {
 		if was != nil && was.Machine != role.Name {
-			return fmt.Errorf(`this machine is in a fleet already, as %q: run "keyprint fleet leave" first`, was.Machine)
+			return fmt.Errorf(`this machine is in a fleet already, as %q: run "keyprint fleet leave" first`,
+				was.Machine)
 		}
 		member, err := m.newMember(role.Name, url, was)
 		if err != nil {
@@ -142,7 +143,9 @@ func (m Machine) handOver(member fleet.Member, link *fleet.Link, j *Joined) erro
 	for _, a := range arrivals {
 		err := m.carryUp(db, member.Machine, a, j)
 		if err == nil {
-			_, err = link.Ask(fleet.Request{Operation: fleet.Fetch, Row: fleet.Row{Name: a.now.Name}, Who: a.now, Keep: true})
+			_, err = link.Ask(fleet.Request{
+				Operation: fleet.Fetch, Row: fleet.Row{Name: a.now.Name}, Who: a.now, Keep: true,
+			})
 		}
 		if err != nil {
 			return fmt.Errorf("%q: %w", a.now.Name, err)

@@ -197,7 +197,9 @@ func (r *Registry) Write(who account.Owner, was store.Profile, next *store.Profi
 		return store.ErrStale // The next read is the cache's, with the journal.
 	} else if err == nil {
 		// This machine keeps the model of a user who has been enrolled on it.
-		kept := fleet.Request{Operation: fleet.Fetch, Row: fleet.Row{Name: was.Key}, Who: who, Keep: len(change.Models) > 0}
+		kept := fleet.Request{
+			Operation: fleet.Fetch, Row: fleet.Row{Name: was.Key}, Who: who, Keep: len(change.Models) > 0,
+		}
 		_, _ = r.Agent.Ask(kept) // The agent's next poll finds the change in any case.
 	}
 	return err

@@ -36,7 +36,8 @@ func (m Machine) convertReleased(member fleet.Member) error {
 	var copies []account.Owner
 	for _, l := range all {
 		// A login between the upgrade and now may have written the copy in the new format.
-		if l.Fault == nil && (m.Disk.FleetSerial(l.Owner.UID) > 0 || m.note(l.Owner.Name).Account.ID() == l.Account.ID()) {
+		if l.Fault == nil &&
+			(m.Disk.FleetSerial(l.Owner.UID) > 0 || m.note(l.Owner.Name).Account.ID() == l.Account.ID()) {
 			copies = append(copies, l.Owner)
 		}
 	}

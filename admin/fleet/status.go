@@ -90,7 +90,8 @@ func describe(roles []postgres.Role) []Member {
 	}
 	members := []Member{}
 	for _, r := range roles {
-		m := Member{r, r.Report.Version, r.Report.Mode, append([]string{}, r.Report.Services...), r.Report.Skew, []string{}}
+		services := append([]string{}, r.Report.Services...)
+		m := Member{r, r.Report.Version, r.Report.Mode, services, r.Report.Skew, []string{}}
 		if !r.Admin && !r.Revoked {
 			m.Flags = append(m.Flags, troubles(r)...)
 			for _, trait := range traits {

@@ -173,7 +173,8 @@ func (w *world) asAdmin(action account.Action) (account.ID, bool) {
 	}
 	nowhere := fleet.Cache{Dir: os.DevNull + ".d", Run: os.DevNull + ".d", Markers: os.DevNull}
 	k := newKeeper(&fleet.Home{
-		Cache: nowhere, Agent: &w.db, Machine: "admin", Clock: func() account.Moment { return account.Moment{Wall: w.now} },
+		Cache: nowhere, Agent: &w.db, Machine: "admin",
+		Clock: func() account.Moment { return account.Moment{Wall: w.now} },
 	})
 	k.Admin = "carol"
 	r, err := k.Apply(action)

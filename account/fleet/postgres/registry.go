@@ -58,7 +58,9 @@ func namesOf(q registry.Query) argument {
 
 // Records visits the history, oldest first. Unless lately is 0, it visits only the
 // records that have reached the database within that time.
-func (db *DB) Records(ctx context.Context, q registry.Query, lately time.Duration, visit func(registry.Tally) error) error {
+func (db *DB) Records(
+	ctx context.Context, q registry.Query, lately time.Duration, visit func(registry.Tally) error,
+) error {
 	const pageSize = 10_000
 	const sql = `SELECT id, at, name, kind, reason, coalesce(login, ''), machine, service, coalesce(place, ''),
 		coalesce(address, ''), coalesce(detail, ''), coalesce(changed_by, ''), count

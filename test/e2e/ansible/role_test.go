@@ -108,8 +108,9 @@ func TestTheRoleTakesAMachineFromNothingToEnforcingAndBack(t *testing.T) {
 	}
 
 	c.mustPlay("-e", "keyprint_mode=enforce") // No host is named, and none is needed.
-	if output := c.mustPlay("--check", "-e", "keyprint_required=true"); !strings.Contains(output, "would enrol users.") {
-		t.Errorf("--check does not report a group's new terms:\n%s", output)
+	checked := c.mustPlay("--check", "-e", "keyprint_required=true")
+	if !strings.Contains(checked, "would enrol users.") {
+		t.Errorf("--check does not report a group's new terms:\n%s", checked)
 	}
 	before = files(m)
 	if changes.MatchString(c.mustPlay(named)) || files(m) != before || pasteGetsIn(m) {

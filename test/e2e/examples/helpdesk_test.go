@@ -43,7 +43,8 @@ func TestHelpDesk(t *testing.T) {
 					t.Errorf("keyprint-helpdesk %s: %+v", args, r)
 				}
 			}
-			if as("hal", "keyprint", "lock", "alice").Code == 0 || as("bob", "keyprint-helpdesk", "lock", "alice").Code == 0 {
+			if as("hal", "keyprint", "lock", "alice").Code == 0 ||
+				as("bob", "keyprint-helpdesk", "lock", "alice").Code == 0 {
 				t.Error("the rule grants more than the script, or to more than the group")
 			}
 			if store() != before {

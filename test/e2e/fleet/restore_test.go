@@ -19,7 +19,8 @@ func TestARestoreIsRepairedFromTheMachines(t *testing.T) {
 	for name, restore := range map[string]func(f *fleet){
 		"from a dump": func(f *fleet) {
 			f.db.Must(rig.Shell(`createdb --owner "$1" restored; pg_restore --dbname restored /tmp/dump
-				dropdb --force keyprint; psql -c 'ALTER DATABASE restored RENAME TO keyprint'`, site.Admin).As("postgres"))
+				dropdb --force keyprint
+				psql -c 'ALTER DATABASE restored RENAME TO keyprint'`, site.Admin).As("postgres"))
 		},
 		"of the rows alone": func(f *fleet) { f.db.SQL(`BEGIN; DELETE FROM keyprint.accounts; ` + rewind) },
 		"with no triggers": func(f *fleet) {

@@ -30,7 +30,8 @@ func TestAMachineCannotLoosenAnAccount(t *testing.T) {
 		return f.db.Must(rig.Shell("pg_dump --data-only keyprint | grep -v restrict").As("postgres"))
 	}
 	before := dump()
-	columns := f.db.SQL(`SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'keyprint'`)
+	columns := f.db.SQL(`SELECT table_name, column_name FROM information_schema.columns
+		WHERE table_schema = 'keyprint'`)
 	wantIn(t, columns, "accounts|", "history|")
 	var writes strings.Builder
 	for line := range strings.Lines(columns) {
