@@ -63,6 +63,9 @@ func (l *listener) readLine(ctx context.Context, prompt string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if l.terminal.OnTyping != nil {
+			l.terminal.OnTyping(l.keys.line.characters())
+		}
 		if showsStars && l.keys.line.hidden {
 			showsStars = false
 			l.showStars(0)

@@ -23,6 +23,8 @@ type Terminal struct {
 	Seat Seat
 	// Stars that are shown are rubbed out when the line ends.
 	Stars Stars
+	// OnTyping, if it is set, is called as a line is being typed. It must not block.
+	OnTyping func(characters int)
 	// OnEnter, if it is set, gets its own copy of the password as soon as Enter
 	// goes down, so that it can be checked while the key comes up. It must not
 	// block. Read then succeeds, but until it has returned nothing else may read

@@ -87,7 +87,8 @@ func (s *session) capture(link *pam.Link) pam.Result {
 			handOver(password)
 			link.Return(pam.Ignore)
 		}
-		defer func() { t.tty.OnEnter = nil }()
+		t.tty.OnTyping = takeKeyMemoryWhileTyping()
+		defer func() { t.tty.OnEnter, t.tty.OnTyping = nil, nil }()
 	}
 	prepareKeyMemory()
 	var err error

@@ -157,6 +157,8 @@ func TestWaitingPromptsCostLittle(t *testing.T) {
 	if !small() {
 		t.Error("a waiting prompt takes 6 MiB or more")
 	}
+	s.Eventually("typing to bring the key's memory", func() bool { term.Send("x"); return !small() })
+	s.Eventually("a pause to give it back", small)
 }
 
 func TestProbe(t *testing.T) {
