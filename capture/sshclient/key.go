@@ -29,7 +29,8 @@ func deviceKey(tty io.Writer) ed25519.PrivateKey {
 	if err != nil {
 		tell("this device has no key, so the server may ask for a code: " + err.Error())
 	} else if madeAt != "" {
-		tell("made a key for this device in " + madeAt + ". A server may ask for a code when it first sees it.")
+		tell("made a key for this device in " + madeAt)
+		tell("a server may ask for a code when it first sees this device")
 	}
 	return key
 }
