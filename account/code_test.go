@@ -217,7 +217,13 @@ func TestAThiefWhoWaitsAtAPromptIsNotLetOffWithTheOwner(t *testing.T) {
 		for _, action := range actions {
 			w.root(action)
 		}
-		for _, e := range []Effects{w.answer(atCode, "anything"), w.retype(atRetype, w.next())} {
+		if !w.home.Exists() {
+			w.home = Account{} // A disk keeps nothing of a removed account.
+		}
+		afterATypo := w.do(Mistype{atRetype.Login})
+		for _, e := range []Effects{
+			w.answer(atCode, "anything"), w.retype(atRetype, w.next()), w.retype(afterATypo, w.next()),
+		} {
 			if e.Err != nil || e.Verdict != Cancelled || e.Ask != NoQuestion {
 				t.Errorf("once the user was %s, the login met %s", name, describe(e))
 			}

@@ -247,8 +247,8 @@ func TestBunchedKeysCostNoBudget(t *testing.T) {
 }
 
 func TestAnUnreadableAccountGoesByWhatWasPublished(t *testing.T) {
-	factor, required := desk, desk
-	factor.SiteFactor, required.Coverage = true, Coverage{Terms: requiredTerms}
+	factor, required, unsure := desk, desk, desk
+	factor.SiteFactor, required.Coverage, unsure.Coverage = true, Coverage{Terms: requiredTerms}, Coverage{Unsure: true}
 	for _, c := range []struct {
 		demand Demand
 		audit  Audit
@@ -258,6 +258,11 @@ func TestAnUnreadableAccountGoesByWhatWasPublished(t *testing.T) {
 		{PasswordOnly, NoAudit, required, NotEnforced},
 		{IfRequired, NoAudit, desk, NotEnforced},
 		{IfRequired, NoAudit, required, Refuse},
+		{IfRequired, NoAudit, unsure, NotEnforced},
+		{WhileRequired, NoAudit, desk, NotEnforced},
+		{WhileRequired, NoAudit, required, Refuse},
+		{WhileRequired, NoAudit, unsure, Refuse},
+		{WhileRequired, AuditEverywhere, unsure, NotEnforced},
 		{UnlessAudited, NoAudit, desk, Refuse},
 		{UnlessAudited, NoAudit, factor, NeedsFallback},
 		{UnlessAudited, AuditEverywhere, desk, NotEnforced},

@@ -56,6 +56,9 @@ const (
 	PasswordOnly Demand = iota
 	// IfRequired is for a user who has not enrolled, and whom a group may require to.
 	IfRequired
+	// WhileRequired is for one who was in a required group when last seen, and so
+	// still counts as a member if the group cannot be looked up.
+	WhileRequired
 	// UnlessAudited asks for the rhythm or the fallback, unless the machine only audits.
 	UnlessAudited
 	// FallbackAlways is for a locked account.
@@ -73,6 +76,8 @@ func (a Account) Demand() Demand {
 		return UnlessAudited
 	case f.Phase == Audited:
 		return PasswordOnly
+	case f.Phase == Invited && f.Invitation.Required:
+		return WhileRequired
 	}
 	return IfRequired
 }

@@ -231,6 +231,7 @@ func (s *state) checkState() {
 	s.require(a.Phase() == s.truth.phase || s.truth.phase == NoAccount && !a.Phase().Enrolled(),
 		"only root, or the end of an enrolment, changes the phase")
 	s.require(!s.guarded() || a.Demand() >= UnlessAudited, "the markers guard whom the worker guards")
+	s.require(!a.required(Coverage{Unsure: true}) || a.Demand() >= WhileRequired, "the markers keep a member required")
 	s.require(len(a.liveRefusals(s.now)) >= len(s.truth.refused), "no refusal is lost")
 	for _, code := range s.truth.good {
 		_, found := a.findPaperCode(code, s.now)

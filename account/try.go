@@ -15,7 +15,7 @@ func (s *step) try(t Typed) error {
 			s.decide(Refuse, PasswordChanged)
 			return nil
 		}
-	} else if challenged := s.login.account != ""; challenged && s.settledMeanwhile() {
+	} else if first := s.login.id == s.event.ID; !first && s.settledMeanwhile() {
 		return nil
 	} else if err := s.enrolByGroup(s.login.origin.Coverage); err != nil {
 		return err
@@ -47,7 +47,8 @@ func (s *step) try(t Typed) error {
 // to check, only the site's own factor can be the fallback.
 func (s *step) tryUnreadable() {
 	demand, origin := s.Demand(), s.login.origin
-	guarded := demand == UnlessAudited || demand == IfRequired && origin.Coverage.Required
+	guarded := demand == UnlessAudited || demand >= IfRequired && origin.Coverage.Required ||
+		demand == WhileRequired && origin.Coverage.Unsure
 	switch {
 	case demand != FallbackAlways && (!guarded || s.policy.Audit != NoAudit):
 		s.decide(NotEnforced, ProfileUnreadable)

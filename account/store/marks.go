@@ -23,7 +23,12 @@ import (
 var marks = []struct {
 	name   string
 	atMost account.Demand
-}{{"exempt", account.PasswordOnly}, {"unenrolled", account.IfRequired}, {"unlocked", account.UnlessAudited}}
+}{
+	{"exempt", account.PasswordOnly},
+	{"unenrolled", account.IfRequired},
+	{"unenforced", account.WhileRequired},
+	{"unlocked", account.UnlessAudited},
+}
 
 // tighten takes away the marks that an account with this demand must not have.
 func (f *folder) tighten(demand account.Demand) error {
@@ -167,7 +172,7 @@ func (d Disk) Unlisted(a account.Account) bool {
 type Markers string
 
 // markerSuffixes go by the demand.
-var markerSuffixes = [...]string{".exempt", ".unenrolled", ".enforced", ".locked"}
+var markerSuffixes = [...]string{".exempt", ".unenrolled", ".required", ".enforced", ".locked"}
 
 // UIDKey is the key of whoever has a uid.
 func UIDKey(uid uint32) string { return "#" + decimal(uid) }

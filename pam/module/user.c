@@ -27,7 +27,7 @@
 #define FILES_FOR_NSS 16
 
 /* These are account.Demand's, from the least to the most. */
-enum demand { NO_ACCOUNT = -1, PASSWORD_ONLY, IF_REQUIRED, UNLESS_AUDITED, FALLBACK_ALWAYS };
+enum demand { NO_ACCOUNT = -1, PASSWORD_ONLY, IF_REQUIRED, WHILE_REQUIRED, UNLESS_AUDITED, FALLBACK_ALWAYS };
 
 /* Returns 0 if the path exists, and else the error number. */
 __attribute__((format(printf, 1, 2))) static int look(const char *format, ...)
@@ -71,6 +71,8 @@ static enum demand disk_demand(const char *name, unsigned uid)
 		return PASSWORD_ONLY;
 	if (!enforced && look(KEYPRINT_STORE "/%u/unenrolled", uid) == 0)
 		return IF_REQUIRED;
+	if (!enforced && look(KEYPRINT_STORE "/%u/unenforced", uid) == 0)
+		return WHILE_REQUIRED;
 	if (look(KEYPRINT_STORE "/%u/unlocked", uid) == 0 || look(KEYPRINT_STORE "/%u", uid) != 0)
 		return UNLESS_AUDITED;
 	return FALLBACK_ALWAYS;
@@ -78,7 +80,7 @@ static enum demand disk_demand(const char *name, unsigned uid)
 
 static enum demand fleet_demand(const char *name, unsigned uid)
 {
-	static const char *const suffixes[] = {"exempt", "unenrolled", "enforced", "locked"};
+	static const char *const suffixes[] = {"exempt", "unenrolled", "required", "enforced", "locked"};
 
 	if (uid == 0 || !may_exist(look(FLEET))) /* root is each machine's own */
 		return NO_ACCOUNT;
@@ -189,9 +191,9 @@ int find_user(pam_handle_t *pamh, struct user *user)
 	if (name == NULL || (user->pw = pam_modutil_getpwnam(pamh, name)) == NULL)
 		return PAM_USER_UNKNOWN;
 	demand = published_demand(user->pw);
-	required = find_groups(pamh, user);
+	required = find_groups(pamh, user) || (demand == WHILE_REQUIRED && user->unsure);
 	user->absent = demand == NO_ACCOUNT;
-	if (demand == NO_ACCOUNT || demand == IF_REQUIRED) {
+	if (demand == NO_ACCOUNT || demand == IF_REQUIRED || demand == WHILE_REQUIRED) {
 		/* Whoever starts su decides how many descriptors are free, and NSS finds no member without them. */
 		if (user->passed_over && !can_open_files(FILES_FOR_NSS) && !machine_audits())
 			return PAM_BUF_ERR;

@@ -17,15 +17,33 @@ func TestAUserWhomAModuleMapsToIsLookedUpAfresh(t *testing.T) {
 	s.wantLogin(as(enforced), authErr)
 }
 
-func TestACallerCannotHideARequiredGroupByLeavingFewDescriptors(t *testing.T) {
-	t.Parallel()
-	s := newSystem(t)
+// requireDirectoryGroup makes member overdue, through a group that only a directory knows.
+func (s *system) requireDirectoryGroup() {
+	s.t.Helper()
 	s.install("/usr/lib/libnss_directory.so.2", compile("-shared", "-fPIC", "testdata/nss_directory.c"))
 	s.Sh(`sed -i 's/^group:.*/group: files directory/' /etc/nsswitch.conf
 		mkdir -p /etc/keyprint/groups; cd /etc/keyprint/groups; touch 5000 5000.required`)
 	s.stack(captureLine, anyPassword, verifyLine)
 	s.wantLogin(as(stranger), success)
 	s.wantLogin(as(member), authErr)
+}
+
+func TestAMemberStaysRequiredWhenTheDirectoryAndTheWorkerAreDown(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.Sh(`keyprint enroll --passive "$1"`, stranger)
+	s.requireDirectoryGroup()
+	for _, failing := range []string{"/usr/lib/libnss_directory.so.2", workerPath} {
+		s.Sh(`rm "$1"`, failing)
+		s.wantLogin(as(member), authErr)
+		s.wantLogin(as(stranger), success)
+	}
+}
+
+func TestACallerCannotHideARequiredGroupByLeavingFewDescriptors(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.requireDirectoryGroup()
 	for files := 5; files <= 20; files++ {
 		if s.Run(as(member).then("quit").command("prlimit", fmt.Sprint("--nofile=", files))).Code == 0 {
 			t.Errorf("with %d descriptors, an overdue member got in", files)
