@@ -26,7 +26,7 @@ var sabotages = []struct{ name, file, sound, broken, search, rule string }{
 		"budget", "no refusal is lost",
 	},
 	{
-		"a new place is scored", "try.go", "case !s.policy.ScoreNewPlaces &&", "case false &&",
+		"a new place is scored", "try.go", "case !s.scoredHere():", "case false:",
 		"places", "a rhythm is scored only at a familiar place",
 	},
 	{

@@ -46,11 +46,7 @@ func TestFallbackToOATH(t *testing.T) {
 			m.ends("a wrong password", try("alice", stranger), false)
 			m.ends("a wrong token", answer(try("alice", paster), oathPrompt, "000000"), false)
 
-			term := try("alice", impostor)
-			for i := 0; i < 9 && term.Next(oathPrompt) == rig.Ended; i++ {
-				term = try("alice", impostor)
-			}
-			m.ends("a wrong token on a spent budget", answer(term, "", "000000"), false)
+			m.ends("a wrong token on a spent budget", answer(try("alice", spendBudget), oathPrompt, "000000"), false)
 			m.ends("the token", answer(try("alice", owner), oathPrompt, otp[0]), true)
 			m.ends("the owner, with the budget refilled", try("alice", owner), true)
 
@@ -87,7 +83,7 @@ func TestAFactorThatTheSiteDemands(t *testing.T) {
 	if strings.Contains(m.Log(), "verdict=") {
 		t.Error("verify ran, and so learned, in a failed stack")
 	}
-	m.ends("the token without the rhythm", answer(try("alice", impostor), oathPrompt, otp[0]), false)
+	m.givesUp("the token without the rhythm", answer(try("alice", impostor), oathPrompt, otp[0]))
 	m.ends("both", answer(try("alice", owner), oathPrompt, otp[1]), true)
 
 	m.keyprint("enable", "--yes", "site", "--fallback", oathModule, "--waive")

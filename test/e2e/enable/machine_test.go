@@ -8,8 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"keyprint/account"
 	"keyprint/install"
 	"keyprint/install/stacktest"
+	"keyprint/scorer"
 	"keyprint/scorer/typist"
 	"keyprint/test/rig"
 )
@@ -48,7 +50,7 @@ func newMachineWith(t *testing.T, o rig.Options) *machine {
 	m := &machine{System: rig.New(t, o), t: t, owner: typist.New(1, password)}
 	m.AddUser("alice", password, "sudo")
 	m.AddUser("bob", password, "sudo")
-	m.codes = m.Seed("alice", password, m.owner.Take(20))
+	m.codes = m.Seed("alice", password, m.owner.Take(20), account.Unknown.CalledBy("bob"))
 	m.NoFailDelay()
 	m.Sh(`echo nodelay >>/etc/security/faillock.conf`)
 	return m
@@ -120,6 +122,21 @@ func (m *machine) ends(what string, term *rig.Terminal, in bool) {
 	}
 	if got := term.Wait() == 0; got != in {
 		m.t.Errorf("%s: got in = %t:\n%s", what, got, term.Text())
+	}
+}
+
+// givesUp checks that a login is told of its rhythm, and fails once the retype and the code are left empty.
+func (m *machine) givesUp(what string, term *rig.Terminal) {
+	m.t.Helper()
+	term.ExpectRetype().GiveUp()
+	m.ends(what, term, false)
+}
+
+// spendBudget has an impostor type at a login's first prompt and at every retype.
+func spendBudget(m *machine, term *rig.Terminal) {
+	impostor(m, term)
+	for range scorer.DefaultBudget - 1 {
+		impostor(m, term.ExpectRetype())
 	}
 }
 

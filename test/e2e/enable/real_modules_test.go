@@ -33,7 +33,7 @@ func TestSSSDThenDuo(t *testing.T) {
 	try := func(user string, who person) *rig.Terminal { return m.login(rig.Pamtester("site", user), who) }
 	m.ends("bob", try("bob", paster), true)
 	m.ends("a wrong password", try("alice", guesser), false)
-	m.ends("an impostor", try("alice", impostor), false)
+	m.givesUp("an impostor", try("alice", impostor))
 	m.keyprint("unlock", "alice")
 	m.ends("the owner", try("alice", owner), true)
 
@@ -76,7 +76,7 @@ func TestRADIUSAsksForItsCodeAfterThePassword(t *testing.T) {
 	}
 	m.ends("the owner", try(owner, "111111"), true)
 	m.ends("the owner, with the next token", try(owner, "222222"), true)
-	m.ends("an impostor", try(impostor, "333333"), false)
+	m.givesUp("an impostor", try(impostor, "333333"))
 	if n := strings.Count(m.Log(), "verdict=refuse"); n != 1 {
 		t.Errorf("%d refusals", n)
 	}

@@ -16,6 +16,7 @@ func (m *machine) offers(method string) bool {
 
 func TestSSHD(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
+	m.Seed("alice", password, m.owner.Take(20), m.Device("root"))
 	m.Start(rig.Command("/usr/sbin/sshd", "-D"))
 	m.Eventually("sshd", func() bool { return m.offers("password") && m.Exists("/run/sshd.pid") })
 	before := m.snapshot()
@@ -26,7 +27,7 @@ func TestSSHD(t *testing.T) {
 	ssh := rig.Command("keyprint-ssh", "-oNumberOfPasswordPrompts=1", "-oPreferredAuthentications=keyboard-interactive",
 		"alice@127.0.0.1", "true")
 	m.ends("the owner", m.login(ssh, owner), true)
-	m.ends("an impostor", m.login(ssh, impostor), false)
+	m.givesUp("an impostor", m.login(ssh, impostor))
 
 	m.keyprint("unlock", "alice")
 
@@ -41,7 +42,7 @@ func TestSSHD(t *testing.T) {
 	m.ends("the owner, after the right password", secondTry(paster, owner), true)
 	m.ends("the owner, after a wrong password", secondTry(stranger, owner), true)
 	m.ends("a wrong password, after the right one", secondTry(paster, guesser), false)
-	m.ends("an impostor, after the right password", secondTry(paster, impostor), false)
+	m.givesUp("an impostor, after the right password", secondTry(paster, impostor))
 
 	otp := m.tokens("alice")
 	m.keyprint("enable", "--yes", "sshd", "--fallback", oathModule)

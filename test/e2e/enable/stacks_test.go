@@ -61,7 +61,7 @@ func checkLife(m *machine) {
 		"su":    rig.Command("su", "alice", "-c", "true").As("bob"),
 	} {
 		m.ends(service+", a wrong password", m.login(c, guesser), false)
-		m.ends(service+", an impostor", m.login(c, impostor), false)
+		m.givesUp(service+", an impostor", m.login(c, impostor))
 		m.keyprint("unlock", "alice")
 		m.ends(service+", the owner", m.login(c, owner), true)
 	}
@@ -82,15 +82,7 @@ func TestFaillockAndTheFallback(t *testing.T) {
 			m.keyprint("enable", "--yes", "login")
 			try := func(who person) *rig.Terminal { return m.login(pamtester("login", "alice"), who) }
 
-			refusals, term := 0, try(impostor)
-			for ; refusals < 9 && term.Next(codePrompt) == rig.Ended; term = try(impostor) {
-				refusals++
-			}
-			if refusals < 2 || refusals == 9 {
-				t.Fatalf("%d refusals came before the fallback", refusals)
-			}
-			term.Paste(m.codes[0])
-			m.ends("the code", term, true)
+			m.ends("the code", answer(try(spendBudget), "Recovery code", m.codes[0]), true)
 
 			m.ends("a wrong password", try(stranger), false)
 			m.ends("a wrong password", try(stranger), false)
@@ -148,7 +140,7 @@ func TestLinksAndCopiesOfAService(t *testing.T) {
 	m.keyprint("enable", "--yes", "su", "login")
 	m.Sh(`cd /etc/pam.d; cp login a-copy`)
 	m.keyprint("disable", "--yes", "login")
-	m.ends("an impostor at the copy", m.login(pamtester("a-copy", "alice"), impostor), false)
+	m.givesUp("an impostor at the copy", m.login(pamtester("a-copy", "alice"), impostor))
 	m.ends("the owner at the copy", m.login(pamtester("a-copy", "alice"), owner), true)
 	m.keyprint("disable", "--yes", "--all")
 	m.checkSame(before)

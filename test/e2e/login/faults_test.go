@@ -79,6 +79,10 @@ func TestAnUnreadableRecordFailsItsUserOnly(t *testing.T) {
 			d.expect(in, try{}.as("bob"))
 
 			d.enrol()
+			if strings.Contains(c.spoil, "rm -r") { // Her marks are gone, so nothing shows that she was not locked.
+				d.expect(offered, d.asOwner())
+				d.Sh("keyprint unlock alice")
+			}
 			d.expect(in, d.asOwner())
 		})
 	}
