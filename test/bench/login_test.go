@@ -84,34 +84,49 @@ func compareHost(b *testing.B, s *rig.System, service string, login func(user st
 }
 
 func BenchmarkSudo(b *testing.B) {
-	compareHost(
-		b,
-		newSystem(b),
-		"sudo",
-		func(user string) rig.Cmd { return rig.Command("sudo", "-k", "echo", "inside").As(user) },
-	)
+	compareHost(b, newSystem(b), "sudo", func(user string) rig.Cmd {
+		return rig.Command("sudo", "-k", "echo", "inside").As(user)
+	})
 }
 
 func BenchmarkSu(b *testing.B) {
-	compareHost(
-		b,
-		newSystem(b),
-		"su",
-		func(user string) rig.Cmd { return rig.Command("su", "-c", "echo inside", user).As("nobody") },
-	)
+	compareHost(b, newSystem(b), "su", func(user string) rig.Cmd {
+		return rig.Command("su", "-c", "echo inside", user).As("nobody")
+	})
 }
 
-func BenchmarkSSH(b *testing.B) {
+func newSSHServer(b *testing.B) *rig.System {
 	s := newSystem(b)
 	s.Sh(`mkdir -p /run/sshd; echo 'KbdInteractiveAuthentication yes' >/etc/ssh/sshd_config.d/bench.conf
 		/usr/sbin/sshd -o ListenAddress=127.0.0.1
 		until ssh-keyscan 127.0.0.1 >/etc/ssh/ssh_known_hosts 2>/dev/null; do sleep 0.1; done`)
-	compareHost(
-		b,
-		s,
-		"sshd",
-		func(user string) rig.Cmd { return rig.Command("keyprint-ssh", user+"@127.0.0.1", "echo", "inside") },
-	)
+	return s
+}
+
+func BenchmarkSSH(b *testing.B) {
+	compareHost(b, newSSHServer(b), "sshd", func(user string) rig.Cmd {
+		return rig.Command("keyprint-ssh", user+"@127.0.0.1", "echo", "inside")
+	})
+}
+
+// The time from starting the client to its prompt, for keyprint-ssh against stock ssh.
+func BenchmarkSSHClient(b *testing.B) {
+	s := newSSHServer(b)
+	enforce(s, password)
+	s.Sh("keyprint enable --yes sshd")
+	var stock, timed samples
+	toPrompt := func(took *samples, client string) {
+		term := s.Terminal()
+		took.time(func() { term.Start(rig.Command(client, "alice@127.0.0.1")).Expect("Password: ") })
+		term.HangUp()
+		term.Wait()
+	}
+	for range loginRuns {
+		toPrompt(&stock, "ssh")
+		toPrompt(&timed, "keyprint-ssh")
+	}
+	reportRatio(b, stock, timed)
+	report(b, timed.medianMs()-stock.medianMs(), "added-ms")
 }
 
 // From the Enter of a retype to the verdict.
