@@ -2,6 +2,7 @@ package account
 
 import (
 	"slices"
+	"time"
 
 	"keyprint/scorer"
 )
@@ -50,9 +51,7 @@ func (s *step) admit(p proof, passing ID) {
 			}
 		}
 	}
-	if !s.sameEnrolment() {
-		s.login.typings = nil
-	}
+	s.dropTypingsAfter(shortWhile)
 	if !doubtful {
 		e.PlaceUse = s.placeUse()
 	}
@@ -115,4 +114,12 @@ func (s *step) lastTyping() scorer.Typing {
 		return nil
 	}
 	return s.login.typings[len(s.login.typings)-1]
+}
+
+// dropTypingsAfter keeps the login from teaching what was typed for an earlier
+// enrolment, or before so long a pause. A stranger may have left the prompt open.
+func (s *step) dropTypingsAfter(pause time.Duration) {
+	if !s.sameEnrolment() || s.now().Since(s.login.tried) > pause {
+		s.login.typings = nil
+	}
 }

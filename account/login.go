@@ -79,7 +79,9 @@ type Login struct {
 	reason  Reason
 	// typings are those that the login teaches if it gets in, oldest first.
 	typings []scorer.Typing
-	slips   int
+	// tried is when the password was last typed.
+	tried Moment
+	slips int
 
 	// These are the account's, as the login last saw it.
 	account  ID

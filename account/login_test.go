@@ -70,6 +70,24 @@ func TestAnImpostorsTriesAreNeverLearned(t *testing.T) {
 	}
 }
 
+func TestWhatWasTypedAtAPromptThatWasLeftOpenIsNotLearned(t *testing.T) {
+	for pause, want := range map[time.Duration]bool{time.Second: true, 5 * time.Minute: false} {
+		w := enforced(t)
+		beforeRetype, beforeCode := w.next(), w.next()
+		e := w.try(desk, impostor)
+		e.Login.typings = []scorer.Typing{beforeRetype} // The scorer alone would take this one for hers.
+		w.wait(pause)
+		w.want(w.retype(e, usual), Pass)
+
+		e = w.try(cafe, beforeCode)
+		w.wait(pause)
+		w.want(w.answer(e, w.codes[0]), Recovered)
+		if w.knows(beforeRetype) != want || w.knows(beforeCode) != want {
+			t.Errorf("after %v, learning the earlier typings should be %t", pause, want)
+		}
+	}
+}
+
 func TestRefusalsOutlastAJumpOfTheClock(t *testing.T) {
 	w := enforced(t)
 	w.try(desk, impostor)

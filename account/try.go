@@ -1,6 +1,12 @@
 package account
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
+
+// retypeTime is as long as someone takes to type again who has stayed at the prompt.
+const retypeTime = 30 * time.Second
 
 // try answers the right password, typed once.
 func (s *step) try(t Typed) error {
@@ -25,10 +31,11 @@ func (s *step) try(t Typed) error {
 		return nil
 	}
 	s.noteOwner()
-	if !s.sameEnrolment() || t.flaw() != "" {
+	if s.dropTypingsAfter(retypeTime); t.flaw() != "" {
 		// Earlier typings count only beside a last one that they can be held against.
 		s.login.typings = nil
 	}
+	s.login.tried = s.now()
 	switch {
 	case s.inGrace():
 		s.decide(Pass, InGrace)
