@@ -166,11 +166,14 @@ func (m *machine) write(t *testing.T, text string) {
 	m.Play(t, qemu.MotionsOf(qemu.Taps(text, nil)))
 }
 
+// listVerdicts leaves out the prompts that were given no answer.
+const listVerdicts = `grep -o 'verdict=.*' /run/auth.log | grep -vE '^verdict=cancel reason=no-(answer|code)'`
+
 // verdicts returns those that keyprint has logged since the last call.
 func (m *machine) verdicts(t *testing.T) []string {
 	t.Helper()
 	m.Settle(t)
-	m.log = m.Sh(t, "grep -o 'verdict=.*' /run/auth.log | grep -v ^verdict=cancel || true")
+	m.log = m.Sh(t, listVerdicts+" || true")
 	all := strings.FieldsFunc(m.log, func(r rune) bool { return r == '\n' })
 	fresh := all[m.logged:]
 	m.logged = len(all)
@@ -190,7 +193,7 @@ func (m *machine) awaitVerdict(t *testing.T) string {
 
 func (m *machine) awaitVerdicts(t *testing.T, count int) {
 	t.Helper()
-	m.await(t, fmt.Sprintf("test $(grep verdict= /run/auth.log | grep -vc verdict=cancel) -ge %d", m.logged+count))
+	m.await(t, fmt.Sprintf("test $(%s | wc -l) -ge %d", listVerdicts, m.logged+count))
 }
 
 func (m *machine) expect(t *testing.T, want string) {

@@ -86,14 +86,20 @@ func (m *machine) guardConsoleAndSSH() {
 
 	// keyprint has switched keyboard-interactive on, which must not outlast the admin's ban on passwords.
 	const ban = "/etc/ssh/sshd_config.d/60-ban.conf"
+	const withoutSocket = `systemctl disable --now ssh.socket; systemctl enable ssh.service; systemctl restart ssh; `
 	for _, change := range []struct{ script, methods string }{
 		{`echo 'PasswordAuthentication no' >` + ban + `; systemctl restart ssh`, "(publickey)"},
 		{`rm ` + ban + `; systemctl restart ssh`, "keyboard-interactive"},
+		{withoutSocket + `echo 'PasswordAuthentication no' >` + ban + `; systemctl reload ssh`, "(publickey)"},
+		{`rm ` + ban + `; systemctl reload ssh`, "keyboard-interactive"},
 	} {
 		m.sh(change.script)
-		refusal := m.desk.Run(rig.Command("ssh", "-o", "PreferredAuthentications=none", "bob@guest"))
-		wantAll(m.t, refusal.Stderr, change.methods)
+		m.desk.Eventually("sshd to offer "+change.methods, func() bool {
+			refusal := m.desk.Run(rig.Command("ssh", "-o", "PreferredAuthentications=none", "bob@guest"))
+			return strings.Contains(refusal.Stderr, change.methods)
+		})
 	}
+	m.sh(`systemctl disable --now ssh.service; systemctl enable --now ssh.socket`)
 }
 
 func (m *machine) visitNewPlaces() {
