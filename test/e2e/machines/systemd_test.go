@@ -86,7 +86,7 @@ func (m *machine) guardConsoleAndSSH() {
 
 	// keyprint has switched keyboard-interactive on, which must not outlast the admin's ban on passwords.
 	const ban = "/etc/ssh/sshd_config.d/60-ban.conf"
-	const withoutSocket = `systemctl disable --now ssh.socket; systemctl enable ssh.service; systemctl restart ssh; `
+	const withoutSocket = `systemctl stop ssh.socket ssh.service; systemctl start ssh.service; `
 	for _, change := range []struct{ script, methods string }{
 		{`echo 'PasswordAuthentication no' >` + ban + `; systemctl restart ssh`, "(publickey)"},
 		{`rm ` + ban + `; systemctl restart ssh`, "keyboard-interactive"},
@@ -99,7 +99,7 @@ func (m *machine) guardConsoleAndSSH() {
 			return strings.Contains(refusal.Stderr, change.methods)
 		})
 	}
-	m.sh(`systemctl disable --now ssh.service; systemctl enable --now ssh.socket`)
+	m.sh(`systemctl stop ssh.service; systemctl start ssh.socket`)
 }
 
 func (m *machine) visitNewPlaces() {
@@ -209,7 +209,7 @@ func (m *machine) followLockedOut() {
 	m.guest.Reboot(m.t, site.Procedure(m.t, "troubleshooting.md", "I am locked out")[0])
 	m.boot("")
 	m.await(`systemctl is-active keyprint-fleet.service`)
-	m.wantNothing("a stack still names keyprint", `grep -r pam_keyprint /etc/pam.d || :`)
+	m.wantNothing("a stack still names keyprint", `grep -r '^[^#]*pam_keyprint' /etc/pam.d || :`)
 	for _, start := range []login{m.console, m.sudo, m.ssh} {
 		hangUp(m.wantPasted(start, "alice", rig.LetIn))
 	}
