@@ -95,7 +95,7 @@ func (f benchFleet) checkNoOutage() {
 
 func BenchmarkFleetLogin(b *testing.B) {
 	f := newFleet(b)
-	compare(b, f.web1.System, loginRuns, f.login("stock"), f.login("guarded"))
+	compare(b, f.web1.System, headlineRuns, f.login("stock"), f.login("guarded"))
 	f.checkNoOutage()
 }
 

@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	loginRuns     = 21
+	loginRuns = 21
+	// With only loginRuns pairs, a ratio moves by 0.1 from one run to the next.
+	headlineRuns  = 61
 	authenticated = "successfully authenticated"
 )
 
@@ -67,7 +69,9 @@ func comparePamtester(b *testing.B, s *rig.System, password string, runs int) {
 		way{cmd: rig.Pamtester("guarded", "alice"), password: password, typing: owner.Usual, verdict: authenticated})
 }
 
-func BenchmarkPamtester11Keys(b *testing.B) { comparePamtester(b, newSystem(b), password, loginRuns) }
+func BenchmarkPamtester11Keys(b *testing.B) {
+	comparePamtester(b, newSystem(b), password, headlineRuns)
+}
 
 func BenchmarkPamtester128Keys(b *testing.B) {
 	comparePamtester(b, newSystem(b), strings.Repeat("abcdefgh", scorer.MaxKeys/8), 5)
@@ -160,7 +164,7 @@ func BenchmarkGrace(b *testing.B) {
 	}
 	sudo := rig.Command("sudo", "-kS", "true").WithStdin(password + "\n")
 	var stock, guarded samples
-	for range 2 * loginRuns {
+	for range headlineRuns {
 		stock.time(func() { s.Must(sudo.As("bob")) })
 		guarded.time(func() { s.Must(sudo.As("alice")) })
 	}
