@@ -136,3 +136,13 @@ func checkAfterKill(t *testing.T, d Disk, code string, codesBefore int) (codesLe
 	must(t, os.RemoveAll(filepath.Dir(d.Dir)))
 	return codesLeft
 }
+
+func TestTheNextWriteFinishesAChangeOfTheRosterThatWasCutShort(t *testing.T) {
+	d, codes := enrolled(t)
+	leftover := d.rosterPath(alice.Name, false)
+	must(t, os.WriteFile(leftover, []byte(decimal(alice.UID)+"\n"), 0o600))
+	d.alice().wantCode(t, codes[0], account.Recovered)
+	if listed, _ := d.lookUp(alice.Name); exists(leftover) || listed != (rosterLine{alice.UID, true}) {
+		t.Errorf("the roster has %+v, and the leftover is there: %t", listed, exists(leftover))
+	}
+}

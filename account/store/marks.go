@@ -64,7 +64,9 @@ func (f *folder) publish(earlier account.Account) {
 		// A name that two accounts have goes to the last to be enforced under it, or to be moved.
 		justChanged := earlier.Demand() < account.UnlessAudited || earlier.Owner().UID != f.Account.Owner().UID
 		takes := free || ours.enforced && justChanged && name == names[0]
-		if takes && (!found || listed != ours) {
+		// A writer that was killed may have left the name in both of its forms.
+		inLine := found && listed == ours && !exists(f.disk.rosterPath(name, !ours.enforced))
+		if takes && !inLine {
 			err = errors.Join(err, f.disk.list(name, ours))
 		}
 	}
