@@ -248,7 +248,7 @@ func BenchmarkFleetTenThousandUsers(b *testing.B) {
 func BenchmarkFleetTenMillionRecords(b *testing.B) {
 	f := newFleet(b, "max_wal_size = 8GB")
 	f.populate(1, false)
-	f.history(10_000, 1000, betweenLogins)
+	f.history(100_000, 100, betweenLogins)
 	var log string
 	report(b, medianMs(5, func() { log = f.web1.Sh("keyprint log user1 --since 7d --json") }), "one-users-week-ms")
 	if lines := strings.Count(log, "\n"); lines < weekly {
