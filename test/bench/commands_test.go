@@ -22,7 +22,7 @@ func BenchmarkCommands(b *testing.B) {
 		{"status", "status", "true"},
 		{"unlock", "unlock alice", "true"},
 		{"export", "export alice", "true"},
-		{"import", "import daemon /root/export", "keyprint remove --yes daemon"},
+		{"import", "import --force daemon /root/export", "keyprint remove --yes daemon"},
 		{"enable", "enable --yes sudo", "keyprint disable --yes sudo"},
 		{"doctor", "doctor || true", "true"},
 	} {

@@ -78,10 +78,18 @@ func BenchmarkPamtester128Keys(b *testing.B) {
 }
 
 // compareHost times a real host for an enforced user and for one who is not enrolled.
+// Her first login is not timed: it gives a code, which makes her place familiar.
 func compareHost(b *testing.B, s *rig.System, service string, login func(user string) rig.Cmd) {
 	owner := enforce(s, password)
 	s.AddUser("bob", password, "sudo")
 	s.Must(rig.Command("keyprint", "enable", "--yes", service))
+	code := rig.Codes(s.Sh("keyprint recovery --yes alice"))[0]
+	first := s.Spawn(login("alice")).ExpectPassword()
+	first.Paste(password)
+	first.Match(`(?i)code[^\n]*: \z`)
+	first.Paste(code)
+	first.Expect("inside")
+	first.Wait()
 	compare(b, s, loginRuns,
 		way{cmd: login("bob"), password: password, typing: owner.Usual, verdict: "inside"},
 		way{cmd: login("alice"), password: password, typing: owner.Usual, verdict: "inside"})
@@ -234,7 +242,7 @@ func BenchmarkTenThousandUsers(b *testing.B) {
 	const users = 10000
 	s := newSystem(b)
 	addCrowd(b, s, users)
-	comparePamtester(b, s, password, loginRuns)
+	comparePamtester(b, s, password, headlineRuns)
 	report(b, medianMs(5, func() { s.Sh("keyprint status >/dev/null") }), "status-ms")
 	report(b, medianMs(5, func() { s.Sh("keyprint status --json >/dev/null") }), "status-json-ms")
 	report(b, medianMs(5, func() { s.Sh("keyprint doctor >/dev/null || true") }), "doctor-ms")
