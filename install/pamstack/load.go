@@ -62,13 +62,40 @@ func Files(d *draft.Draft) ([]string, error) {
 // empty if libpam would turn to the service "other". With an error comes as
 // much of the stack as could be read, a faulty line counting as one step.
 func Load(d *draft.Draft, name, stackType string) (Stack, error) {
-	l := loader{draft: d, stackType: stackType}
+	return newReader(d).load(name, stackType)
+}
+
+// reader parses each file once, however many stacks include it. It must not outlast an edit of its draft.
+type reader struct {
+	draft  *draft.Draft
+	parsed map[string][]Line // The key is the name of a service or an include.
+}
+
+func newReader(d *draft.Draft) reader { return reader{draft: d, parsed: map[string][]Line{}} }
+
+func (r reader) load(name, stackType string) (Stack, error) {
+	l := loader{reader: r, stackType: stackType}
 	l.err = errors.Join(l.read(name, 0, 0, 0), l.err)
 	return l.stack, l.err
 }
 
+func (r reader) linesOf(name string) ([]Line, error) {
+	if lines, found := r.parsed[name]; found {
+		return lines, nil
+	}
+	file, text, err := Find(r.draft, name)
+	if err != nil {
+		return nil, err
+	}
+	if file == "" {
+		return nil, fmt.Errorf("there is no PAM file %q", name)
+	}
+	r.parsed[name] = Parse(r.draft.Resolve(file), text)
+	return r.parsed[name], nil
+}
+
 type loader struct {
-	draft     *draft.Draft
+	reader
 	stackType string
 	stack     Stack
 	lines     int
@@ -79,14 +106,11 @@ func (l *loader) read(name string, nesting, depth, top int) error {
 	if nesting >= maxDepth {
 		return fmt.Errorf("includes are nested deeper than the limit of %d", maxDepth-1)
 	}
-	file, text, err := Find(l.draft, name)
+	lines, err := l.linesOf(name)
 	if err != nil {
 		return err
 	}
-	if file == "" {
-		return fmt.Errorf("there is no PAM file %q", name)
-	}
-	for _, line := range Parse(l.draft.Resolve(file), text) {
+	for _, line := range lines {
 		if !line.belongsTo(l.stackType) {
 			continue
 		}

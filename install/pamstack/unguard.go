@@ -110,9 +110,10 @@ func isOwnMoved(d *draft.Draft, file string) bool {
 func everyStack(d *draft.Draft) []Stack {
 	var stacks []Stack
 	files, _ := Files(d)
+	r := newReader(d)
 	for _, file := range files {
 		for _, t := range Types {
-			stack, _ := Load(d, file, t)
+			stack, _ := r.load(file, t)
 			stacks = append(stacks, stack)
 		}
 	}
