@@ -3,6 +3,7 @@ package hosts
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"keyprint/scorer"
@@ -64,7 +65,9 @@ func TestFaillock(t *testing.T) {
 			term.Expect("Recovery code: ")
 			term.Paste(m.codes[0])
 			term.Expect(admitted)
-			m.letIn(m.ask(su, "alice"))
+			if tally := m.Sh("faillock --user alice"); strings.Contains(tally, " V\n") {
+				t.Errorf("faillock holds her retypes against her:\n%s", tally)
+			}
 		})
 		parallel(t, name+"/a locked account stays locked", func(t *testing.T) {
 			m := start(t)
@@ -77,6 +80,9 @@ func TestFaillock(t *testing.T) {
 			term.Type(password, m.alice.Usual())
 			m.refused(term, su)
 			m.wantVerdicts()
+			if tally := m.Sh("faillock --user alice"); !strings.Contains(tally, " V\n") {
+				t.Errorf("faillock lists no failure:\n%s", tally)
+			}
 
 			m.Sh("faillock --user alice --reset")
 			m.letIn(m.ask(su, "alice"))
