@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Patience is how long the rig waits for anything before it fails the test.
@@ -23,6 +25,8 @@ type Cmd struct {
 	Env []string
 	// Stdin is piped to the command. On a terminal, an empty one means the terminal.
 	Stdin string
+	// Urgent is for a command that keystrokes pass through, which other tests must not delay.
+	Urgent bool
 }
 
 // Command returns a command for root.
@@ -64,6 +68,7 @@ type Process struct {
 	t              T
 	args           []string
 	cmd            *exec.Cmd
+	urgent         bool
 	stdout, stderr strings.Builder
 	done           chan struct{}
 }
@@ -115,7 +120,7 @@ func (s *System) prepare(c Cmd) *Process {
 	// env searches the system's PATH, and undoes signals that the test's own
 	// caller ignores.
 	cmd := exec.Command("/usr/bin/env", append([]string{"--default-signal", "--"}, c.Args...)...)
-	p := &Process{t: s.t, args: c.Args, cmd: cmd, done: make(chan struct{})}
+	p := &Process{t: s.t, args: c.Args, cmd: cmd, urgent: c.Urgent, done: make(chan struct{})}
 	cmd.Dir = "/"
 	cmd.Env = append([]string{searchPath, "HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name,
 		"SHELL=" + user.Shell, "LANG=C.UTF-8", "TERM=xterm"}, c.Env...)
@@ -133,6 +138,12 @@ func (s *System) prepare(c Cmd) *Process {
 
 // start and startOn must be called inside the system.
 func (p *Process) start() error {
+	if p.urgent {
+		// The command inherits these from this thread. Where the kernel shares time out by session,
+		// niceness does nothing, and only a short slice lets a process run as soon as it wakes.
+		urgency := unix.SchedAttr{Nice: -15, Runtime: uint64(100 * time.Microsecond)}
+		_ = unix.SchedSetAttr(0, &urgency, 0) // Where this is forbidden, the timing is as good as the load allows.
+	}
 	if err := p.cmd.Start(); err != nil {
 		return err
 	}

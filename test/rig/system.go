@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -60,6 +61,8 @@ func New(t T, o Options) *System {
 	if o.Packages == nil {
 		o.Packages = Packages
 	}
+	// A descriptor that the test's caller left open would count against a program's limit.
+	check(t, unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 	layers := Root(t, cmp.Or(o.Suite, Bookworm), o.Packages)
 	if !o.NoKeyprint {
 		layers = Stage(t) + ":" + layers

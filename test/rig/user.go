@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 )
 
 // User is a local account.
@@ -21,10 +22,15 @@ func (s *System) AddUser(name, password string, groups ...string) User {
 	return s.User(name)
 }
 
-// SetPassword changes a password, as root would.
+// SetPassword changes a password, as root would. A test gets yescrypt at its lowest
+// cost, since it checks thousands of passwords. Benchmarks and the demo get Debian's.
 func (s *System) SetPassword(name, password string) {
 	s.t.Helper()
-	s.Must(Command("chpasswd").WithStdin(name + ":" + password + "\n"))
+	args := []string{"chpasswd"}
+	if _, isTest := s.t.(*testing.T); isTest {
+		args = append(args, "--crypt-method=YESCRYPT", "--sha-rounds=1")
+	}
+	s.Must(Command(args...).WithStdin(name + ":" + password + "\n"))
 }
 
 // User looks an account up in /etc/passwd and /etc/group.

@@ -65,7 +65,7 @@ func (s *site) configure(lines ...string) {
 
 // urgent is a command that keystrokes pass through, which other tests must not delay.
 func urgent(args ...string) rig.Cmd {
-	return rig.Command(append([]string{"nice", "-n", "-15"}, args...)...)
+	return rig.Cmd{Args: args, Urgent: true}
 }
 
 // device logs alice in with keyprint-ssh, from the device of that name.

@@ -123,10 +123,7 @@ func (s *site) serve() {
 	s.awaitLog("Server listening on", 1)
 }
 
-// urgent is a command that keystrokes pass through, which other tests must not delay.
-func urgent(args ...string) rig.Cmd {
-	return rig.Command(append([]string{"nice", "-n", "-15"}, args...)...)
-}
+func urgent(args ...string) rig.Cmd { return rig.Cmd{Args: args, Urgent: true} }
 
 func (s *site) spawn(args ...string) *rig.Terminal { return s.Spawn(urgent(args...)) }
 

@@ -97,7 +97,7 @@ func bySudo(user string) rig.Cmd  { return rig.Command("sudo", "-k", "true").As(
 // Keys pass through the client, so other tests must not delay it.
 func bySSH(client string) way {
 	return func(user string) rig.Cmd {
-		return rig.Command("nice", "-n", "-15", client, user+"@localhost", "true")
+		return rig.Cmd{Args: []string{client, user + "@localhost", "true"}, Urgent: true}
 	}
 }
 
