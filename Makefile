@@ -126,14 +126,14 @@ demo try: rig
 	@$(if $(AS_ROOT),echo "The throwaway system needs root: using sudo.")
 	@$(AS_ROOT) $(BUILD)/demo $@
 
-# The longest packages mostly sleep, so they start first, and the others run beside them.
-LONGEST = $(addprefix ./test/e2e/,login hosts enable ssh)
+# These packages spend much of their time asleep, so they start first, and none is left to run alone at the end.
+SLEEPERS = $(addprefix ./test/e2e/,login ssh hosts enable team places module)
 test: rig
 	@$(NEED) $(TEST_PACKAGES)
 	@$(GO) mod download
 	@test -e "$${KEYPRINT_DATA:-../shared/data}/cmu.csv" || \
 		echo "No typing data, so the tests on real typists will skip: see docs/development.md."
-	$(GOTEST) -p 5 $(LONGEST) ./...
+	$(GOTEST) $(SLEEPERS) ./...
 
 # Tests on real typists take most of the time, and skip when they find no data.
 NO_DATA = CI= KEYPRINT_DATA=/nonexistent

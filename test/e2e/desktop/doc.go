@@ -1,3 +1,3 @@
 // Package desktop replays real typists through display managers and desktop
-// terminals, under qemu. Its tests have the build tag slow.
+// terminals, under qemu. Its tests have the build tag machines.
 package desktop

@@ -1,4 +1,4 @@
-//go:build slow && gnome
+//go:build machines && gnome
 
 package desktop
 

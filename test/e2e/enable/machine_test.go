@@ -22,6 +22,8 @@ const (
 	codePrompt = "Recovery code: "
 )
 
+var lines = stacktest.Lines
+
 // machine is a system with alice, who is enforced, and bob, who is not enrolled.
 type machine struct {
 	*rig.System

@@ -1,3 +1,5 @@
+//go:build slow
+
 package enable_test
 
 import (
@@ -7,8 +9,6 @@ import (
 	"keyprint/install/stacktest"
 	"keyprint/test/rig"
 )
-
-var lines = stacktest.Lines
 
 // The modules that Debian's system lacks, pam_sss and pam_systemd_home, fail as
 // they do for a local user.

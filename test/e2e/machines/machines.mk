@@ -2,5 +2,5 @@
 MACHINES ?= .
 .PHONY: test-machines
 test-machines: rig
-	@$(NEED) $(CROSS_PACKAGES) qemu-system-arm qemu-system-x86
-	$(GOTEST) -timeout 60m -tags machines -run '$(MACHINES)' ./test/e2e/machines
+	@$(NEED) $(CROSS_PACKAGES) e2fsprogs qemu-system-arm qemu-system-x86
+	$(GOTEST) -p 1 -timeout 60m -tags machines -run '$(MACHINES)' ./test/e2e/machines ./test/e2e/desktop
