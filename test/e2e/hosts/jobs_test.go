@@ -53,15 +53,20 @@ func waitInTheBackground(_ *testing.T, m *machine, h host) {
 }
 
 func TestKillingASuspendedSudoLeavesNothing(t *testing.T) {
-	onEach(t, []host{sudo}, func(_ *testing.T, m *machine, h host) {
+	onEach(t, []host{sudo}, func(t *testing.T, m *machine, h host) {
 		m.guard()
 		term := m.shell("alice")
 		term.Paste("sudo greet")
 		m.prompted(term, h.prompt)
 		term.Send(rig.CtrlZ)
 		term.Expect("Stopped")
+		// bash may leave the zombie unreaped until its next command.
+		living := rig.Command("pgrep", "--runstates", "D,R,S,T", "-x", "sudo")
+		if m.Run(living).Code != 0 {
+			t.Fatal("the stopped sudo is not seen")
+		}
 		term.Paste("kill -9 %1")
-		m.Eventually("sudo to die", func() bool { return m.Run(rig.Command("pgrep", "-x", "sudo")).Code == 1 })
+		m.Eventually("sudo to die", func() bool { return m.Run(living).Code == 1 })
 		m.wantNoWorker()
 		term.CheckRestored()
 	})
