@@ -21,8 +21,8 @@ type authenticator struct {
 	// Issued is also set once the app has been taken away.
 	Issued stamp  `json:"issued"`
 	Secret string `json:"secret,omitempty"`
-	// Step is the time step of the last code used. No earlier one works.
-	Step int64 `json:"step,omitempty"`
+	// TimeStep is that of the last code used. No earlier one works.
+	TimeStep int64 `json:"step,omitempty"`
 
 	Guesses            debt `json:"guesses,omitzero"`
 	NewPasswordGuesses debt `json:"new_password_guesses,omitzero"`
@@ -56,7 +56,7 @@ func (app authenticator) takesGuess(newPassword bool, now Moment, own time.Durat
 // appCode is a code that the app with this stamp did make.
 type appCode struct {
 	Issued      stamp `json:"issued"`
-	Step        int64 `json:"step"`
+	TimeStep    int64 `json:"step"`
 	NewPassword bool  `json:"new_password,omitempty"`
 }
 

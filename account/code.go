@@ -56,11 +56,11 @@ func (c compareGuess) apply(s *step) error {
 		return nil
 	}
 	timeStep, match := recovery.MatchApp(app.Secret, c.typed, s.now().Wall)
-	code := appCode{Issued: app.Issued, Step: timeStep, NewPassword: c.guess.NewPassword}
+	code := appCode{Issued: app.Issued, TimeStep: timeStep, NewPassword: c.guess.NewPassword}
 	switch {
 	case match == recovery.NoMatch:
 		s.refuseCode(WrongCode, appCode{})
-	case timeStep <= app.Step:
+	case timeStep <= app.TimeStep:
 		s.refuseCode(CodeUsed, code)
 		s.askAgain(AskCode, Cancelled, CodeUsed)
 	case match == recovery.OffClock:

@@ -82,9 +82,9 @@ func (a Account) findPaperCode(typed string, now Moment) (hash string, found boo
 // useUp takes a proof's code away, and reports whether it was still there.
 func (s *step) useUp(p proof) bool {
 	if app := &s.facts.App; p.Paper == "" {
-		fresh := app.Secret != "" && app.Issued == p.App.Issued && p.App.Step > app.Step
+		fresh := app.Secret != "" && app.Issued == p.App.Issued && p.App.TimeStep > app.TimeStep
 		if fresh {
-			app.Step, app.ClockOff = p.App.Step, noTime
+			app.TimeStep, app.ClockOff = p.App.TimeStep, noTime
 		}
 		return fresh
 	}
@@ -109,7 +109,7 @@ func (s *step) hold(held recovery.Held) {
 		s.facts.Paper = s.facts.Paper.with(sheet{s.stamp, codes})
 	}
 	if secret, timeStep := held.App(); secret != "" {
-		s.facts.App = authenticator{Issued: s.stamp, Secret: secret, Step: timeStep}
+		s.facts.App = authenticator{Issued: s.stamp, Secret: secret, TimeStep: timeStep}
 	}
 	if !held.Empty() {
 		s.voidRescue()

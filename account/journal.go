@@ -56,7 +56,7 @@ func (e Entry) Name() string {
 	case e.Admission != nil && e.Admission.Proof.Paper != "":
 		return paperCodePrefix + e.Admission.Proof.Paper
 	case e.Admission != nil && e.Admission.Proof.isCode():
-		return fmt.Sprintf("app-%d-%d", e.Admission.Proof.App.Issued, e.Admission.Proof.App.Step)
+		return fmt.Sprintf("app-%d-%d", e.Admission.Proof.App.Issued, e.Admission.Proof.App.TimeStep)
 	}
 	return "entry-" + string(e.ID)
 }

@@ -188,7 +188,7 @@ func (s *step) mergePaper(other paper, same bool) {
 func (s *step) mergeApp(other authenticator, same bool) {
 	switch ours := &s.facts.App; {
 	case ours.Secret != "" && ours.Secret == other.Secret:
-		ours.Step = max(ours.Step, other.Step)
+		ours.TimeStep = max(ours.TimeStep, other.TimeStep)
 	case other.Issued > ours.Issued && (same || ours.Secret == "" && other.Secret != ""):
 		*ours = other
 	}

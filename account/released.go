@@ -16,10 +16,10 @@ type format2 struct {
 	Locked bool           `json:"locked"`
 	Codes  recovery.Codes `json:"codes"`
 	App    struct {
-		Secret string        `json:"secret"`
-		Step   int64         `json:"step"`
-		Debt   time.Duration `json:"debt"`
-		Last   Sighting      `json:"last"`
+		Secret   string        `json:"secret"`
+		TimeStep int64         `json:"step"`
+		Debt     time.Duration `json:"debt"`
+		Last     Sighting      `json:"last"`
 	} `json:"app"`
 }
 
@@ -44,7 +44,7 @@ func FromFormat2(text []byte) (Account, error) {
 	f.Paper.Sheets = sheetsOf(old.Codes, at)
 	if old.App.Secret != "" {
 		guesses := debt{old.App.Debt, old.App.Last.When}
-		f.App = authenticator{Issued: at, Secret: old.App.Secret, Step: old.App.Step, Guesses: guesses}
+		f.App = authenticator{Issued: at, Secret: old.App.Secret, TimeStep: old.App.TimeStep, Guesses: guesses}
 	}
 	if f.Rescue.Length > 0 {
 		f.Rescue.Issued = at
@@ -136,6 +136,6 @@ func (s *step) takeFork(forked facts, id ID) {
 		*ours = ours.Common(forked.Rescue.Code)
 	}
 	if ours := &s.facts.App; ours.Secret == forked.App.Secret {
-		ours.Step = max(ours.Step, forked.App.Step)
+		ours.TimeStep = max(ours.TimeStep, forked.App.TimeStep)
 	}
 }

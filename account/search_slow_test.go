@@ -30,7 +30,7 @@ var sabotages = []struct{ name, file, sound, broken, search, rule string }{
 		"places", "a rhythm is scored only at a familiar place",
 	},
 	{
-		"a used step of the app is not noted", "fallback.go", "app.Step, app.ClockOff = p.App.Step,", "app.ClockOff =",
+		"a used step of the app is not noted", "fallback.go", "app.TimeStep, app.ClockOff = p.App.TimeStep,", "app.ClockOff =",
 		"app", "only the present app's present code works, and only once",
 	},
 	{

@@ -67,7 +67,7 @@ func (s *state) outline(a Account) outline {
 		phase: f.Phase, importedAs: f.ImportedAs, digest: f.Digest, claim: a.Claim(s.who), locked: a.Locked(),
 		byGroup: f.ByGroup, required: f.Invitation.Required, invited: f.Invitation.holds(now),
 		rescue: a.hasRescue(now), rescued: a.rescued(now), everHadFallback: a.everHadFallback(),
-		grace: f.Grace.holds(now, s.policy), app: f.App.Secret != "", appUsed: f.App.Step >= now.Wall.Unix()/30,
+		grace: f.Grace.holds(now, s.policy), app: f.App.Secret != "", appUsed: f.App.TimeStep >= now.Wall.Unix()/30,
 		codes: min(f.Paper.left(), 3), guesses: int(f.App.Guesses.owed(now).Round(guessCost) / guessCost),
 		misses: min(f.Invitation.Misses, 1), days: min(f.Days, fewestDays),
 		missed: f.Today.Missed && now.Since(f.Today.Began) < learningDay,

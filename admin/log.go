@@ -50,8 +50,8 @@ func (ad Admin) hasHistory(name string) bool {
 	return errors.Is(err, found)
 }
 
-// Line is one login or one change. It holds no score and no timing.
-type Line struct {
+// Activity is one login or one change. It holds no score and no timing.
+type Activity struct {
 	// When is the time of a login's first try.
 	When    time.Time     `json:"when"`
 	User    string        `json:"user,omitempty"`
@@ -89,7 +89,7 @@ type Line struct {
 
 // endings gives the verdict of each kind of record that ends a login, and the
 // reason unless the record has one.
-var endings = map[account.Kind]Line{
+var endings = map[account.Kind]Activity{
 	account.FirstTry:      {Verdict: account.Pass, Reason: account.ByRhythm},
 	account.Retried:       {Verdict: account.Pass, Reason: account.ByRhythm},
 	account.Graced:        {Verdict: account.Pass, Reason: account.InGrace},
@@ -102,7 +102,7 @@ var endings = map[account.Kind]Line{
 
 // take adds a record to its line. The records of a login may come in any order,
 // since some are dated back to the try that they explain.
-func (l *Line) take(t registry.Tally) {
+func (l *Activity) take(t registry.Tally) {
 	if ending, ends := endings[t.Kind]; ends {
 		l.Verdict, l.Reason, l.ended = ending.Verdict, cmp.Or(t.Reason, ending.Reason), true
 		return
@@ -126,7 +126,7 @@ func (l *Line) take(t registry.Tally) {
 	}
 }
 
-func (l *Line) refuse(reason account.Reason, tries int) {
+func (l *Activity) refuse(reason account.Reason, tries int) {
 	if l.Refusals += tries; !l.ended && (tries > 0 || l.Verdict == "") {
 		l.Verdict, l.Reason = account.Refuse, reason
 	}
@@ -140,16 +140,16 @@ const longestLogin = 15 * time.Minute
 
 // weaver makes lines of records that come in the order of their times.
 type weaver struct {
-	show func(Line) error
+	show func(Activity) error
 	// open has the lines that are not printed yet, oldest first.
-	open    []*Line
-	byLogin map[account.ID]*Line
+	open    []*Activity
+	byLogin map[account.ID]*Activity
 }
 
 func (w *weaver) take(t registry.Tally) {
 	l := w.byLogin[t.Login]
 	if l == nil || l.ended && t.Kind == account.Changed {
-		l = &Line{
+		l = &Activity{
 			When: t.When, User: t.User, Machine: t.Machine, Service: t.Service, Place: t.Place, Address: t.Address,
 			Login: t.Login,
 		}
@@ -187,9 +187,9 @@ func (w *weaver) printBefore(t time.Time) (err error) {
 
 // printFinished prints the lines that have ended, or began before a time, ahead of any others.
 func (w *weaver) printFinished(before time.Time) (err error) {
-	finished := func(l *Line) bool { return l.ended || l.When.Before(before) }
+	finished := func(l *Activity) bool { return l.ended || l.When.Before(before) }
 	rest := slices.DeleteFunc(slices.Clone(w.open), finished)
-	w.open = slices.DeleteFunc(w.open, func(l *Line) bool { return !finished(l) })
+	w.open = slices.DeleteFunc(w.open, func(l *Activity) bool { return !finished(l) })
 	for err == nil && len(w.open) > 0 {
 		err = w.printFirst()
 	}
@@ -198,8 +198,8 @@ func (w *weaver) printFinished(before time.Time) (err error) {
 }
 
 // ReadLog prints one line for each login and each change, oldest first.
-func (ad Admin) ReadLog(q registry.Query, show func(Line) error) error {
-	w := weaver{show: show, byLogin: map[account.ID]*Line{}}
+func (ad Admin) ReadLog(q registry.Query, show func(Activity) error) error {
+	w := weaver{show: show, byLogin: map[account.ID]*Activity{}}
 	err := ad.Home.Records(q, func(t registry.Tally) error {
 		w.take(t)
 		return w.printBefore(t.When.Add(-longestLogin))
@@ -215,8 +215,8 @@ func (ad Admin) ReadLog(q registry.Query, show func(Line) error) error {
 const patience = time.Minute
 
 // FollowLog is ReadLog, and then prints each login as it ends, until the context does.
-func (ad Admin) FollowLog(ctx context.Context, q registry.Query, show func(Line) error) error {
-	w := weaver{show: show, byLogin: map[account.ID]*Line{}}
+func (ad Admin) FollowLog(ctx context.Context, q registry.Query, show func(Activity) error) error {
+	w := weaver{show: show, byLogin: map[account.ID]*Activity{}}
 	var mu sync.Mutex
 	var busy bool
 	ended := make(chan error, 1)

@@ -188,11 +188,11 @@ func (o *office) wantAlone(want ...Unprotected) {
 	}
 }
 
-func (o *office) log(names ...string) (lines []Line) {
+func (o *office) log(names ...string) (lines []Activity) {
 	o.t.Helper()
 	names, err := o.HistoryNames(names)
 	o.must(err)
-	o.must(o.ReadLog(registry.Query{Users: names}, func(l Line) error { lines = append(lines, l); return nil }))
+	o.must(o.ReadLog(registry.Query{Users: names}, func(l Activity) error { lines = append(lines, l); return nil }))
 	return lines
 }
 

@@ -88,12 +88,12 @@ func TestTheLogHasOneLineForEachLoginAndChange(t *testing.T) {
 		t.Errorf("the first login is %+v", got[0])
 	}
 	for i, l := range got {
-		got[i] = Line{
+		got[i] = Activity{
 			Verdict: l.Verdict, Reason: l.Reason, Refusals: l.Refusals, Code: l.Code, Explained: l.Explained,
 			Action: l.Action, Detail: l.Detail, By: l.By,
 		}
 	}
-	want := []Line{
+	want := []Activity{
 		{Verdict: account.Pass, Reason: account.ByRhythm, Refusals: 1},
 		{Verdict: account.Recovered, Reason: account.ByRhythm, Refusals: 1},
 		{Action: "clear", By: "ada"},
@@ -117,7 +117,7 @@ func TestFollowingTheLogIsNotHeldUpByAWaitingPrompt(t *testing.T) {
 	defer stop()
 	var verdicts []account.Verdict
 	o.ahead = 0
-	o.must(o.FollowLog(ctx, registry.Query{}, func(l Line) error {
+	o.must(o.FollowLog(ctx, registry.Query{}, func(l Activity) error {
 		if verdicts = append(verdicts, l.Verdict); l.Verdict == account.Pass {
 			stop()
 		}

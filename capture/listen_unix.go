@@ -73,7 +73,7 @@ func (l *listener) readLine(ctx context.Context, prompt string) error {
 		} else if showsStars {
 			l.showStars(l.keys.line.characters())
 		}
-		if err := l.step(now()+time.Hour, l.terminal.in, wake); err != nil {
+		if err := l.listenOnce(now()+time.Hour, l.terminal.in, wake); err != nil {
 			return err
 		}
 	}
@@ -102,7 +102,7 @@ func (l *listener) awaitReleases() {
 	deadline := now() + releaseWait
 	if l.keys.gotEvent {
 		for l.keys.awaitsRelease() && now() < deadline {
-			if l.step(deadline, l.terminal.in) != nil {
+			if l.listenOnce(deadline, l.terminal.in) != nil {
 				break
 			}
 		}
@@ -111,7 +111,7 @@ func (l *listener) awaitReleases() {
 	// A keyboard's releases come by another way, so the terminal stays unread.
 	l.keyboards.keepOnly(l.keys.line)
 	l.keyboards.match()
-	for l.keyboards.listening() && l.keys.line.keyDown() && now() < deadline && l.step(deadline) == nil {
+	for l.keyboards.listening() && l.keys.line.keyDown() && now() < deadline && l.listenOnce(deadline) == nil {
 		l.keyboards.match()
 	}
 }
@@ -143,7 +143,7 @@ func (l *listener) turnEventsOff() {
 	l.keys.line.done = true // A line that was cancelled takes no more keys.
 	_, err := t.out.WriteString(eventsOff + deviceQuery)
 	for deadline := now() + replyWait; err == nil && !l.keys.queryAnswered && now() < deadline; {
-		err = l.step(deadline, t.in)
+		err = l.listenOnce(deadline, t.in)
 	}
 }
 
@@ -154,9 +154,9 @@ func (t *Terminal) hasInput() bool {
 	return err == nil && w.readable.IsSet(t.in)
 }
 
-// step waits for the keyboards or one of fds, and takes in what came. It reads
+// listenOnce waits for the keyboards or one of fds, and takes in what came. It reads
 // a single byte, so as to leave whatever follows Enter.
-func (l *listener) step(deadline time.Duration, fds ...int) error {
+func (l *listener) listenOnce(deadline time.Duration, fds ...int) error {
 	// A terminal that sends key events has no need of the keyboards.
 	if l.wakeUps++; l.wakeUps == maxWakeUps || l.keys.gotEvent {
 		l.keyboards.close()

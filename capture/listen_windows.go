@@ -25,7 +25,7 @@ func (l *listener) readLine(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := l.step(now()+time.Hour, cancelled); err != nil {
+		if err := l.listenOnce(now()+time.Hour, cancelled); err != nil {
 			return err
 		}
 	}
@@ -36,14 +36,14 @@ func (l *listener) readLine(ctx context.Context) error {
 // The line is complete, so a fault here only leaves their holds unknown.
 func (l *listener) awaitReleases() {
 	for deadline := now() + releaseWait; l.keys.awaitsRelease() && now() < deadline; {
-		if l.step(deadline) != nil {
+		if l.listenOnce(deadline) != nil {
 			return
 		}
 	}
 }
 
-// step waits for the console or one of the others, and takes in one record.
-func (l *listener) step(deadline time.Duration, others ...windows.Handle) error {
+// listenOnce waits for the console or one of the others, and takes in one record.
+func (l *listener) listenOnce(deadline time.Duration, others ...windows.Handle) error {
 	timeout := uint32(max(0, deadline-now())/time.Millisecond) + 1
 	ready, err := windows.WaitForMultipleObjects(append([]windows.Handle{l.console}, others...), false, timeout)
 	if err != nil || ready != windows.WAIT_OBJECT_0 {

@@ -1,6 +1,6 @@
 # A 64-bit Go program cannot start under `ulimit -v` of less than a gigabyte or
 # so. Where the module may not raise that limit, as in most containers, it starts
-# the same worker built for 32 bits. See module/keeper.c.
+# the same worker built for 32 bits. See module/launcher.c.
 ifeq ($(ARCH),amd64)
 .PHONY: install-worker32 uninstall-worker32
 build: $(BUILD)/keyprint-worker32

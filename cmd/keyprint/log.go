@@ -50,7 +50,7 @@ func (l *logging) run(ctx context.Context, names []string) error {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	printLine := func(line admin.Line) (err error) {
+	printLine := func(line admin.Activity) (err error) {
 		if l.asJSON {
 			return json.NewEncoder(out).Encode(line)
 		}
@@ -58,13 +58,13 @@ func (l *logging) run(ctx context.Context, names []string) error {
 		return err
 	}
 	if l.follow {
-		return ad.FollowLog(ctx, q, func(line admin.Line) error { return errors.Join(printLine(line), out.Flush()) })
+		return ad.FollowLog(ctx, q, func(line admin.Activity) error { return errors.Join(printLine(line), out.Flush()) })
 	}
 	return errors.Join(ad.ReadLog(q, printLine), out.Flush())
 }
 
 // formatLine leaves out the keys that have no value, and quotes a value that is not one plain word.
-func formatLine(l admin.Line) string {
+func formatLine(l admin.Activity) string {
 	number := func(n int) string {
 		if n == 0 {
 			return ""

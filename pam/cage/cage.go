@@ -15,15 +15,15 @@ import (
 
 // Detach keeps the user who started the host from signalling or tracing the
 // process. It stays in the host's cgroup, where that user may be able to freeze
-// or kill it. pam/module/keeper.c sets limits and scheduling, before the start.
+// or kill it. pam/module/launcher.c sets limits and scheduling, before the start.
 func Detach() error {
 	// Job signals reach the whole process group; the host acts on them.
 	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN, unix.SIGHUP, unix.SIGTERM)
 	signal.Ignore(unix.SIGXFSZ) // a write past the caller's limit then fails like any other
 	unix.Umask(0o022)           // every file is made with its own mode, and a fleet's agent must read the journal's
 	return errors.Join(
-		step("forbid core files", unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})),
-		step("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
+		labelled("forbid core files", unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})),
+		labelled("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
 	)
 }
 
@@ -34,14 +34,14 @@ func Detach() error {
 func Close(writable ...string) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	filter := step("filter system calls", errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), filterCalls()))
+	filter := labelled("filter system calls", errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), filterCalls()))
 	if !canQueueSignals() {
 		return errors.Join(filter, errors.New("confine writes, drop capabilities: ulimit -i is too low"))
 	}
 	return errors.Join(filter,
-		step("forbid new privileges", onAllThreads(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)),
-		step("confine writes", confineWrites(writable)),
-		step("drop capabilities", dropCapabilities()),
+		labelled("forbid new privileges", onAllThreads(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)),
+		labelled("confine writes", confineWrites(writable)),
+		labelled("drop capabilities", dropCapabilities()),
 	)
 }
 
@@ -53,7 +53,7 @@ func canQueueSignals() bool {
 	return unix.Getrlimit(unix.RLIMIT_SIGPENDING, &limit) == nil && limit.Cur >= enough
 }
 
-func step(name string, err error) error {
+func labelled(name string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

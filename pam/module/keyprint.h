@@ -38,16 +38,16 @@ struct user {
 
 int find_user(pam_handle_t *pamh, struct user *user);
 
-/* worker.c, keeper.c: the worker process. */
+/* worker.c, launcher.c: the worker process. */
 
-/* The unix signal on which the keeper kills the worker. */
-#define KEEPER_STOP SIGUSR1
+/* The unix signal on which the launcher kills the worker. */
+#define LAUNCHER_STOP SIGUSR1
 
 struct worker {
-	pid_t keeper; /* 0 if there is none to wait for */
-	pid_t parent; /* hosts fork, and only the parent may stop it */
-	int socket;   /* -1 once it is dismissed */
-	uid_t user;   /* the only one whom it may serve */
+	pid_t launcher; /* 0 if there is none to wait for */
+	pid_t parent;   /* hosts fork, and only the parent may stop it */
+	int socket;     /* -1 once it is dismissed */
+	uid_t user;     /* the only one whom it may serve */
 
 	int terminal;     /* -1 unless the worker has borrowed one */
 	bool controlling; /* that terminal is the host's controlling one */
@@ -66,7 +66,7 @@ bool has_worker(const struct worker *w);
 void dismiss_worker(struct worker *w);
 /* Leaves no process, and the terminal as it was found. */
 void stop_worker(struct worker *w);
-pid_t start_keeper(int socket);
+pid_t start_launcher(int socket);
 
 /* terminal.c: the terminal that the worker borrows. */
 

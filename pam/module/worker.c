@@ -1,4 +1,4 @@
-/* Starts and stops the worker, by way of its keeper. */
+/* Starts and stops the worker, by way of its launcher. */
 #include "keyprint.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 int start_worker(struct worker *w)
 {
 	int pair[2], err;
-	pid_t keeper = -1;
+	pid_t launcher = -1;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
 		return errno;
@@ -22,11 +22,11 @@ int start_worker(struct worker *w)
 		close(low);
 	}
 	if (pair[0] >= 0)
-		keeper = start_keeper(pair[1]);
-	err = keeper < 0 ? errno : 0;
+		launcher = start_launcher(pair[1]);
+	err = launcher < 0 ? errno : 0;
 	close(pair[1]);
-	if (keeper > 0)
-		*w = (struct worker){.keeper = keeper, .parent = getpid(), .socket = pair[0], .terminal = -1};
+	if (launcher > 0)
+		*w = (struct worker){.launcher = launcher, .parent = getpid(), .socket = pair[0], .terminal = -1};
 	else if (pair[0] >= 0)
 		close(pair[0]);
 	return err;
@@ -34,7 +34,7 @@ int start_worker(struct worker *w)
 
 bool has_worker(const struct worker *w)
 {
-	return w->keeper != 0 && w->parent == getpid() && w->socket >= 0;
+	return w->launcher != 0 && w->parent == getpid() && w->socket >= 0;
 }
 
 /* Killing is safe at any moment, since the store's writes are atomic. */
@@ -42,12 +42,13 @@ void dismiss_worker(struct worker *w)
 {
 	siginfo_t ended = {0};
 
-	if (w->keeper == 0 || w->socket < 0)
+	if (w->launcher == 0 || w->socket < 0)
 		return;
 	/* If the host reaped it after all, the pid may be another process's by now. */
-	if (w->parent == getpid() && (waitid(P_PID, (id_t)w->keeper, &ended, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0 ||
-				      kill(w->keeper, KEEPER_STOP) != 0))
-		w->keeper = 0; /* a worker that is still there ends with its socket */
+	if (w->parent == getpid() &&
+	    (waitid(P_PID, (id_t)w->launcher, &ended, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0 ||
+	     kill(w->launcher, LAUNCHER_STOP) != 0))
+		w->launcher = 0; /* a worker that is still there ends with its socket */
 	close(w->socket);
 	w->socket = -1;
 }
@@ -57,10 +58,10 @@ int reap_worker(struct worker *w)
 	int status = 0;
 
 	dismiss_worker(w);
-	if (w->keeper != 0 && w->parent == getpid())
-		while (waitpid(w->keeper, &status, __WCLONE) < 0 && errno == EINTR)
+	if (w->launcher != 0 && w->parent == getpid())
+		while (waitpid(w->launcher, &status, __WCLONE) < 0 && errno == EINTR)
 			;
-	w->keeper = 0;
+	w->launcher = 0;
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 

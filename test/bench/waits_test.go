@@ -80,7 +80,7 @@ func BenchmarkOpenPrompts(b *testing.B) {
 		}
 		return w.took.medianMs()
 	}
-	// sum adds up one number from each of the files of hosts, keepers and workers.
+	// sum adds up one number from each of the files of hosts, launchers and workers.
 	sum := func(script string) (total float64) {
 		numbers := s.Sh(`for pid in $(pgrep '^(su|keyprint-.*)$'); do cd /proc/$pid; ` + script + `; done`)
 		for field := range strings.FieldsSeq(numbers) {

@@ -46,7 +46,7 @@ type Agent struct {
 	// unflushed says that a power cut could lose files.
 	unflushed bool
 
-	// syncing is held for a whole sync, which gives up its turn between steps.
+	// syncing is held for a whole sync, which gives up its turn between its parts.
 	syncing sync.Mutex
 	progress
 }

@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// stepTime bounds each step of a sync, and batch is how many rows or records it
-	// moves. Logins get their turn between steps.
-	stepTime = 5 * time.Second
+	// turnTime bounds each part of a sync, and batch is how many rows or records it
+	// moves. Logins get their turn between the parts.
+	turnTime = 5 * time.Second
 	batch    = 100
 	// Every so often the agent reports though nothing has changed, and compares every serial.
 	reportEvery, compareEvery = time.Minute, time.Hour
@@ -44,8 +44,9 @@ type progress struct {
 	sent map[string]int64
 }
 
-func (a *Agent) step(work func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), stepTime)
+// takeTurn does one part of a sync between logins, and gives it turnTime at most.
+func (a *Agent) takeTurn(work func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), turnTime)
 	defer cancel()
 	return a.inTurn(ctx, func() error { return work(ctx) })
 }
@@ -72,7 +73,7 @@ func (a *Agent) Sync(thorough bool) (done fleet.Synced, err error) {
 			break
 		}
 	}
-	if unsaved := a.step(a.saveRows); unsaved != nil && thorough {
+	if unsaved := a.takeTurn(a.saveRows); unsaved != nil && thorough {
 		a.Log.Print(unsaved) // Logins work from memory, and doctor reports it.
 	}
 	a.turn <- struct{}{}
@@ -96,7 +97,7 @@ func (a *Agent) Sync(thorough bool) (done fleet.Synced, err error) {
 func (a *Agent) pull(done *fleet.Synced) (failures error) {
 	var news News
 	var changed []string
-	err := a.step(func(ctx context.Context) (err error) {
+	err := a.takeTurn(func(ctx context.Context) (err error) {
 		if a.repairs != a.repairsSeen || a.Clock().Uptime-a.compared >= compareEvery {
 			a.cursor = ""
 		}
@@ -116,7 +117,7 @@ func (a *Agent) pull(done *fleet.Synced) (failures error) {
 		return err
 	}
 	for names := range slices.Chunk(changed, batch) {
-		err = a.step(func(ctx context.Context) error { return a.pullRows(ctx, names, done) })
+		err = a.takeTurn(func(ctx context.Context) error { return a.pullRows(ctx, names, done) })
 		if failures = errors.Join(failures, err); errors.Is(err, fleet.ErrUnreachable) {
 			break
 		}
@@ -184,7 +185,7 @@ func (a *Agent) replayAll(done *fleet.Synced) error {
 		if errors.Is(err, fs.ErrNotExist) || err == nil && waiting.Empty() {
 			continue // A login has taken the entries home, or is writing the first.
 		} else if err == nil {
-			err = a.step(func(ctx context.Context) error { return a.replay(ctx, name, waiting) })
+			err = a.takeTurn(func(ctx context.Context) error { return a.replay(ctx, name, waiting) })
 		}
 		if err == nil {
 			done.Merged++
@@ -200,7 +201,7 @@ func (a *Agent) replayAll(done *fleet.Synced) error {
 func (a *Agent) AfterLogin() error {
 	a.syncing.Lock()
 	defer a.syncing.Unlock()
-	return errors.Join(a.step(a.saveRows), a.sendHistory())
+	return errors.Join(a.takeTurn(a.saveRows), a.sendHistory())
 }
 
 func (a *Agent) sendHistory() error {
@@ -236,7 +237,7 @@ func (a *Agent) sendFile(path string) error {
 		}
 	}
 	for part := range slices.Chunk(records, 10*batch) {
-		if err := a.step(func(ctx context.Context) error { return a.DB.Append(ctx, part) }); err != nil {
+		if err := a.takeTurn(func(ctx context.Context) error { return a.DB.Append(ctx, part) }); err != nil {
 			return err
 		}
 	}
@@ -254,7 +255,7 @@ func (a *Agent) report(always bool) error {
 	due := always || now.Uptime-a.reported >= reportEvery || !reflect.DeepEqual(r, a.lastReport)
 	skewed := r
 	skewed.Skew = int64(now.Wall.Round(0).Sub(a.Cache.Contact().Correct(now).Wall).Round(time.Second).Seconds())
-	return a.step(func(ctx context.Context) error {
+	return a.takeTurn(func(ctx context.Context) error {
 		if !due && len(a.holders.untold) == 0 {
 			return nil
 		}

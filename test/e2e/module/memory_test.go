@@ -42,9 +42,9 @@ var infallible = []string{
 	"time", "vsnprintf",
 }
 
-// inKeeper lists calls that the keeper makes, where the host cannot count them.
+// inLauncher lists calls that the launcher makes, where the host cannot count them.
 // One that fails there at worst keeps the worker from starting.
-var inKeeper = []string{
+var inLauncher = []string{
 	"_exit", "access", "chdir", "closefrom", "dup2", "execve", "isatty", "vfork", "sigprocmask",
 	"prctl", "sched_setaffinity", "sched_setscheduler", "setpriority", "setrlimit", "sigaction", "sigwaitinfo",
 }
@@ -72,7 +72,7 @@ func faultyModule(t *testing.T) (build func() ([]byte, error), calls []string) {
 	build = compile(append(args, "-lpam")...)
 	_, imported := symbolsOf(t, build)
 	for _, call := range imported {
-		if !strings.HasPrefix(call, "__") && !slices.Contains(infallible, call) && !slices.Contains(inKeeper, call) {
+		if !strings.HasPrefix(call, "__") && !slices.Contains(infallible, call) && !slices.Contains(inLauncher, call) {
 			t.Errorf("the module calls %s: add it to testdata/faults.c", call)
 		}
 	}

@@ -124,7 +124,7 @@ func (s *system) workerOf(host *rig.Process) string {
 	s.t.Helper()
 	return strings.TrimSpace(
 		s.Sh(
-			`pgrep --parent "$(pgrep --parent "$1" --exact keyprint-keeper)" --exact keyprint-worker`,
+			`pgrep --parent "$(pgrep --parent "$1" --exact keyprint-launch)" --exact keyprint-worker`,
 			fmt.Sprint(host.PID()),
 		),
 	)

@@ -186,7 +186,7 @@ func TestLoginGraceIsThatOfTheRunningServer(t *testing.T) {
 		graceAtPrompt := func() (grace time.Duration) {
 			term := s.spawn("ssh", "-oPreferredAuthentications=keyboard-interactive", "alice@localhost")
 			term.Expect("Password")
-			parent := s.Sh(`ps -o ppid= "$(pgrep --newest --exact keyprint-keeper)"`)
+			parent := s.Sh(`ps -o ppid= "$(pgrep --newest --exact keyprint-launch)"`)
 			pid, err := strconv.Atoi(strings.TrimSpace(parent))
 			if err != nil {
 				t.Fatal(err)

@@ -34,7 +34,7 @@ __attribute__((constructor)) static void remember_host(void)
 	host = getpid();
 }
 
-/* The keeper has a copy of the countdown, which the host would not see run out. */
+/* The launcher has a copy of the countdown, which the host would not see run out. */
 static bool fails(const char *call)
 {
 	if (getpid() != host || strcmp(call, failing) != 0 || --countdown != 0)

@@ -1,8 +1,8 @@
 /*
- * The keeper stands between the host and the worker, for two reasons.
+ * The launcher stands between the host and the worker, for two reasons.
  *
  * A child that has run a program always sends SIGCHLD and shows in wait(2). The
- * keeper is a copy of the host that runs none, so it can do neither. An orphan
+ * launcher is a copy of the host that runs none, so it can do neither. An orphan
  * would not do: it comes back to a host that is process 1, as vsftpd's are.
  *
  * And the Go runtime needs its limits before main starts, so they are set here.
@@ -138,14 +138,14 @@ static void wait_for_worker(pid_t worker)
 
 	sigemptyset(&events);
 	sigaddset(&events, SIGCHLD);
-	sigaddset(&events, KEEPER_STOP);
+	sigaddset(&events, LAUNCHER_STOP);
 	while (waitpid(worker, NULL, WNOHANG) == 0)
-		if (sigwaitinfo(&events, NULL) == KEEPER_STOP)
+		if (sigwaitinfo(&events, NULL) == LAUNCHER_STOP)
 			kill(worker, SIGKILL);
 }
 
 /* Returns 0 once the worker has ended, or the error number that kept it from starting. */
-static int keep(int socket, const char *host)
+static int launch(int socket, const char *host)
 {
 	const char *program = KEYPRINT_WORKER;
 	pid_t worker;
@@ -155,7 +155,7 @@ static int keep(int socket, const char *host)
 	syscall(SYS_setgroups, 0, NULL);
 	syscall(SYS_setresgid, 0, 0, 0);
 	syscall(SYS_setresuid, 0, 0, 0);
-	prctl(PR_SET_NAME, "keyprint-keeper", 0, 0, 0);
+	prctl(PR_SET_NAME, "keyprint-launch", 0, 0, 0);
 	reset_signals();
 	reset_scheduling();
 	if (!reset_limits() && access(KEYPRINT_WORKER_32, X_OK) == 0) {
@@ -171,7 +171,7 @@ static int keep(int socket, const char *host)
 	return 0;
 }
 
-pid_t start_keeper(int socket)
+pid_t start_launcher(int socket)
 {
 	char host[16] = "";
 	sigset_t all, before;
@@ -180,12 +180,12 @@ pid_t start_keeper(int socket)
 	/* Not getpid: a host in a pid namespace of its own may see the machine's /proc. */
 	if (readlink("/proc/self", host, sizeof(host) - 1) < 0)
 		snprintf(host, sizeof(host), "%d", (int)getpid());
-	/* They stay blocked in the keeper, where no handler of the host's may run. */
+	/* They stay blocked in the launcher, where no handler of the host's may run. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	/* With no flags, this is a fork whose end signals no one. */
 	if ((pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL)) == 0)
-		_exit(keep(socket, host));
+		_exit(launch(socket, host));
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return pid;
 }
