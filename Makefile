@@ -182,6 +182,7 @@ lint: $(LINT)
 	CGO_ENABLED=0 GOARCH=386 $(GO) vet ./cmd/keyprint-worker
 	$(CC) -Wall -Wextra -Werror $(CFLAGS) $(MODULE_CFLAGS) $$($(GO) list -f '{{join .CgoCFLAGS " "}}' ./pam/module) \
 		-shared -o $(BUILD)/tools/warnings.so pam/module/*.c
+	@test "$$(cat pam/module/*.[ch] | wc -L)" -le 120 || { echo "A line of pam/module is over 120 columns."; exit 1; }
 
 clean:
 	rm -rf $(filter-out $(BUILD)/go,$(wildcard $(BUILD)/*)) dist

@@ -40,7 +40,7 @@ func (s Sighting) sameTerminal(other Sighting) bool {
 	return s.From == other.From && s.Remote == other.Remote && s.Machine == other.Machine
 }
 
-// justBefore reports whether s was at the same seat as next, a short while earlier.
+// justBefore reports whether s was at the same terminal as next, a short while earlier.
 func (s Sighting) justBefore(next Sighting) bool {
 	gap := next.When.Since(s.When)
 	return s.sameTerminal(next) && gap >= 0 && gap <= shortWhile

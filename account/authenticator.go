@@ -21,7 +21,7 @@ type authenticator struct {
 	// Issued is also set once the app has been taken away.
 	Issued stamp  `json:"issued"`
 	Secret string `json:"secret,omitempty"`
-	// TimeStep is that of the last code used. No earlier one works.
+	// TimeStep is the half minute of the last code that was used. No earlier code works.
 	TimeStep int64 `json:"step,omitempty"`
 
 	Guesses            debt `json:"guesses,omitzero"`

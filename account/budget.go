@@ -47,7 +47,7 @@ func (s *step) noteTry(reason Reason, charged bool) {
 		s.recordTry(reason)
 	}
 	if origin.Machine != "" && s.secrets.Rhythm == "" {
-		return // in a fleet, a password that the account does not know may be a namesake's
+		return // In a fleet, a password that the account does not know may be a namesake's.
 	}
 	alarm := Alarm{Sighting: s.sighting(), ID: s.event.ID, Reason: reason, Script: s.byScript()}
 	s.makeEntry(Entry{Try: &tryEntry{Alarm: alarm, Charged: charged, CutOff: s.policy.Outage == FleetOutage}})

@@ -21,7 +21,7 @@ func (c Code) apply(s *step) error {
 	switch {
 	case s.policy.Outage == TotalOutage:
 		s.decide(Refuse, CodeUnchecked)
-	case onPaper: // too long to guess, so it needs no counting
+	case onPaper: // A paper code is too long to guess, so it needs no counting.
 		s.admit(proof{Paper: hash}, "")
 	case recovery.FromApp(c.Typed) && s.facts.App.takesGuess(guess.NewPassword, s.now(), 0):
 		s.makeEntry(Entry{Guess: &guess})
@@ -114,7 +114,7 @@ func (f FactorPassed) apply(s *step) error {
 	if err := s.resume(f.Login, AskFactor); err != nil {
 		return err
 	}
-	if s.published != nil { // that factor does not depend on the account
+	if s.published != nil { // The site's factor does not depend on the account.
 		s.decide(Recovered, cmp.Or(s.login.reason, ProfileUnreadable))
 	} else if !s.settledMeanwhile() {
 		s.admit(proof{Factor: true}, "")

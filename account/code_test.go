@@ -22,7 +22,8 @@ func TestAnAppsCodeTwiceInOneStepSaysSoAndRaisesNoAlarm(t *testing.T) {
 		t.Fatalf("got %s, with the alarms %v", describe(e), s.Alarms)
 	}
 	w.wait(30 * time.Second)
-	if w.want(w.answer(e, app(0)), Recovered); w.standing().Exposed {
+	w.want(w.answer(e, app(0)), Recovered)
+	if w.standing().Exposed {
 		t.Error("the password counts as stolen")
 	}
 }
@@ -46,7 +47,8 @@ func TestAPhoneWhoseClockIsOffIsRefusedAndNamedButNotPaused(t *testing.T) {
 			t.Fatalf("%s off: %+v", off, s)
 		}
 		w.wait(3 * time.Minute)
-		if w.want(w.paste(desk, app(0)), Recovered); !w.standing().ClockOff.IsZero() {
+		w.want(w.paste(desk, app(0)), Recovered)
+		if !w.standing().ClockOff.IsZero() {
 			t.Error("status still blames the clock")
 		}
 	}
@@ -56,7 +58,8 @@ func TestAGuessThatWasOnlyEarlyNeverWorksLater(t *testing.T) {
 	w := enforced(t)
 	guess := w.addApp()(2 * time.Minute)
 	w.want(w.paste(cafe, guess), Refuse, PhoneClock)
-	if w.wait(2 * time.Minute); w.takes(guess) {
+	w.wait(2 * time.Minute)
+	if w.takes(guess) {
 		t.Error("the guess works when its time has come")
 	}
 }
@@ -67,7 +70,7 @@ func TestAYearOfGuessingSucceedsLessThanOnceInAThousand(t *testing.T) {
 	paused := func() bool { return w.opened(w.password).Standing(alice, w.coverage, w.now, w.policy).AppPaused }
 	for end := w.now.Wall.Add(365 * day); w.now.Wall.Before(end); w.wait(16 * time.Hour) {
 		for _, w.password = range []string{secondPassword, firstPassword} {
-			if !paused() { // the owner's logins must give the thief nothing
+			if !paused() { // The owner's logins must give the thief nothing.
 				w.wait(time.Minute)
 				w.want(w.paste(desk, app(0)), Recovered)
 			}
@@ -162,13 +165,15 @@ func TestTheLatestRescueWorksInAnOutageWithTheClockSetBack(t *testing.T) {
 func TestANewEnrolmentEndsEveryEarlierFallback(t *testing.T) {
 	w := enforced(t)
 	app := w.addApp()
-	if w.enrol(); w.takes(app(0)) {
+	w.enrol()
+	if w.takes(app(0)) {
 		t.Error("the app still works")
 	}
 	code, audited := w.rescue(), w.enrolment(recovery.Held{})
 	audited.Phase = Audited
 	w.must(w.do(audited).Err)
-	if w.root(Lock{}); w.takes(code) {
+	w.root(Lock{})
+	if w.takes(code) {
 		t.Error("the rescue code still works")
 	}
 }

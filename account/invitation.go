@@ -78,9 +78,9 @@ func (s *step) enrolByGroup(c Coverage) error {
 		return s.start(c.Terms, true)
 	case f.Phase != Invited || !c.Required || f.Invitation.Required:
 	case !f.ByGroup && f.Invitation.holds(s.now()):
-		f.ByGroup, f.Invitation.Required = true, true // root's own invitation keeps its time
+		f.ByGroup, f.Invitation.Required = true, true // Root's own invitation keeps its time.
 	default:
-		return s.start(c.Terms, true) // the time to enrol runs from when it is first required
+		return s.start(c.Terms, true) // The time to enrol runs from when it is first required.
 	}
 	return nil
 }

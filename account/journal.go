@@ -121,7 +121,7 @@ func (r Replay) apply(s *step) error {
 	}
 	for _, e := range r.Entries {
 		if e.Admission != nil {
-			s.useUp(e.Admission.Proof) // even if the entry is only a name
+			s.useUp(e.Admission.Proof) // The code is used even if only the entry's name was stored.
 		}
 	}
 	if s.Exists() {

@@ -87,7 +87,7 @@ func (s *step) graduate() error {
 	if err := s.move(next, byGraduation); err != nil {
 		return err
 	}
-	model := s.secrets.Model.WithoutOutliers() // a stranger may have typed some
+	model := s.secrets.Model.WithoutOutliers() // A stranger may have made some of the typings.
 	s.keepModel(model, summarise(model))
 	s.takePlaceUse(s.placeUse(), s.now())
 	return nil

@@ -104,7 +104,8 @@ func TestARequiredMemberWhoLetsTheTimePassEnrolsWithARescueCode(t *testing.T) {
 	w.wait(requiredTerms.Within)
 	w.want(w.try(desk, usual), Refuse, Overdue)
 	e := w.practise(w.want(w.paste(desk, w.rescue()), Recovered), 7)
-	w.want(w.try(cafe, usual), Refuse, Overdue) // the code has opened the enrolment only where it was used
+	// The code has opened the enrolment only where it was used.
+	w.want(w.try(cafe, usual), Refuse, Overdue)
 	w.must(w.equip(w.practise(e, 20)))
 	w.want(w.try(desk, usual), Pass)
 }
@@ -115,7 +116,8 @@ func TestARequiredGroupHoldsJustAsLongAsItsMembership(t *testing.T) {
 		w.try(desk, nil)
 		w.wait(7 * day)
 		for coverage, want := range map[Coverage]Verdict{w.coverage: Refuse, {Unsure: true}: Refuse, {}: NotEnforced} {
-			if w.coverage = coverage; w.try(desk, nil).Verdict != want {
+			w.coverage = coverage
+			if w.try(desk, nil).Verdict != want {
 				t.Errorf("a user who was %s, with %+v, does not get %s", name, coverage, want)
 			}
 		}

@@ -59,7 +59,7 @@ func TestANewLoginGainsAThiefNothing(t *testing.T) {
 
 func TestAnImpostorsTriesAreNeverLearned(t *testing.T) {
 	w := enforced(t)
-	w.want(w.retype(w.try(desk, impostor), usual), Pass) // he left his prompt open, and she sat down
+	w.want(w.retype(w.try(desk, impostor), usual), Pass) // He left his prompt open, and she sat down.
 	for range w.policy.Budget {
 		w.try(desk, impostor)
 	}
@@ -103,7 +103,8 @@ func TestRefusalsOutlastAJumpOfTheClock(t *testing.T) {
 		{"30 days, rebooted", Moment{Wall: then.Wall.Add(30 * day), Boot: "second"}, 0},
 		{"31 days, clock set back", Moment{Wall: time.Unix(0, 0), Boot: "first", Uptime: 31 * day}, 0},
 	} {
-		if w.now = c.now; len(w.standing().Refusals) != c.want {
+		w.now = c.now
+		if len(w.standing().Refusals) != c.want {
 			t.Errorf("%s: %d refusals, want %d", c.name, len(w.standing().Refusals), c.want)
 		}
 	}
@@ -163,7 +164,7 @@ func TestATemporaryPasswordCostsOneFallbackAndIsNotLearned(t *testing.T) {
 	w.practise(w.do(NewPassword{console}), 9)
 	changed := *w
 	changed.want(changed.try(desk, usual), Pass)
-	w.password = firstPassword // the change had failed, and root has put things back
+	w.password = firstPassword // The change had failed, and root has put things back.
 	w.want(w.try(desk, usual), Pass)
 }
 
@@ -190,7 +191,8 @@ func TestAThiefWhoChangesThePasswordInAuditTeachesNothing(t *testing.T) {
 			}
 			w.want(w.try(desk, thief.Next()), NotEnforced)
 		}
-		if w.policy.Audit = NoAudit; !bytes.Equal(before, w.model()) || len(w.models) != 1 {
+		w.policy.Audit = NoAudit
+		if !bytes.Equal(before, w.model()) || len(w.models) != 1 {
 			t.Errorf("audit %d has learned from him", audit)
 		}
 		w.want(w.try(desk, usual), Pass)
@@ -217,7 +219,8 @@ func TestADoubtfulTypingTeachesNothingAndSilencesNoAlarm(t *testing.T) {
 	w, doubtful := enforced(t), desk
 	doubtful.Doubtful = true
 	w.try(cafe, nil)
-	if w.want(w.try(doubtful, usual), Pass); w.knows(usual) || len(w.standing().Alarms) != 1 {
+	w.want(w.try(doubtful, usual), Pass)
+	if w.knows(usual) || len(w.standing().Alarms) != 1 {
 		t.Errorf("it was learned, or the alarms are %v", w.standing().Alarms)
 	}
 }
@@ -241,7 +244,8 @@ func TestAutoTypeIsNeverLearnedOrScored(t *testing.T) {
 	if e.Ask != AskRetype || len(w.standing().Refusals) != 0 {
 		t.Fatalf("auto-type was charged, or she was not asked to type by hand: %s", describe(e))
 	}
-	if w.want(w.answer(w.do(Decline{e.Login}), w.codes[0]), Recovered); w.knows(autoTyped) {
+	w.want(w.answer(w.do(Decline{e.Login}), w.codes[0]), Recovered)
+	if w.knows(autoTyped) {
 		t.Error("the fallback has taught auto-type")
 	}
 }
@@ -251,7 +255,8 @@ func TestAModelMadeOfAutoTypeNeedsTheFallbackAndIsLearnedAnew(t *testing.T) {
 	w.models[0].model = scorer.Train([]scorer.Typing{autoTyped, autoTyped, autoTyped, autoTyped, autoTyped})
 	w.want(w.try(desk, autoTyped), NeedsFallback, ModelAutoTyped)
 	w.practise(w.answer(w.want(w.try(desk, usual), NeedsFallback, ModelAutoTyped), w.codes[0]), 9)
-	if w.want(w.try(desk, usual), Pass); w.knows(autoTyped) {
+	w.want(w.try(desk, usual), Pass)
+	if w.knows(autoTyped) {
 		t.Error("the model still has auto-type")
 	}
 }
@@ -316,7 +321,7 @@ func TestTheOwnersOwnTypingFromElsewhereIsAskedForACodeAndTeachesNothing(t *test
 		t.Errorf("%d refusals and %d alarms", len(s.Refusals), len(s.Alarms))
 	}
 	w.answer(w.try(laptop, usual), w.codes[0])
-	w.want(w.try(cafe, usual.PressOnly()), Pass) // her sudo in that session
+	w.want(w.try(cafe, usual.PressOnly()), Pass) // This is her sudo in that session.
 	w.answer(w.try(stockSSH, usual), w.codes[1])
 	w.want(w.try(stockSSH, usual), NeedsFallback, NewPlace)
 	w.policy.ScoreNewPlaces = true
@@ -338,10 +343,11 @@ func TestOnlySoManyPlacesAreKeptAndTheStalestGoes(t *testing.T) {
 
 func TestLeavingOutReleasesGainsNothing(t *testing.T) {
 	w := enforced(t)
-	w.want(w.try(desk, usual.PressOnly()), NeedsFallback, NoReleases) // even with the owner's own intervals
+	// Even the owner's own intervals are not enough.
+	w.want(w.try(desk, usual.PressOnly()), NeedsFallback, NoReleases)
 	w.want(w.try(desk, usual), Pass)
 	w.want(w.try(console, usual.PressOnly()), NeedsFallback, NoReleases)
-	w.paste(desk, w.codes[0]) // a pasted password is no move to a plain terminal
+	w.paste(desk, w.codes[0]) // A pasted password is no move to a plain terminal.
 	w.want(w.try(desk, usual.PressOnly()), NeedsFallback, NoReleases)
 }
 
@@ -355,7 +361,7 @@ func TestMovingToAPlainTerminalNeedsTheFallbackOnce(t *testing.T) {
 	}
 	w.answer(w.try(cafe, usual), w.codes[0])
 	w.answer(w.want(w.try(desk, plain), NeedsFallback, NoReleases), w.codes[1])
-	for range 3 { // and back and forth
+	for range 3 { // She goes back and forth between the two.
 		daily(2 * plainLogins)
 		w.want(w.try(desk, plain), Pass)
 	}
@@ -373,7 +379,8 @@ func TestAGraceEndsAtItsTimeAndTeachesNothing(t *testing.T) {
 	w.must(w.do(Grace{proved.Login, 30 * time.Minute}).Err)
 	before := w.model()
 	w.wait(29 * time.Minute)
-	if w.want(w.try(desk, impostor), Pass, InGrace); !bytes.Equal(before, w.model()) {
+	w.want(w.try(desk, impostor), Pass, InGrace)
+	if !bytes.Equal(before, w.model()) {
 		t.Error("the grace has taught the model")
 	}
 	w.wait(time.Minute)
@@ -390,7 +397,8 @@ func TestOnlyUnlockLiftsALockOrAnAuditAfterANewUIDAndAnImport(t *testing.T) {
 	if s := w.standing(); !s.Locked || s.Phase != Audited || s.Claim != Own {
 		t.Errorf("after the import: %+v", s)
 	}
-	if w.root(Unlock{}); w.standing().Locked {
+	w.root(Unlock{})
+	if w.standing().Locked {
 		t.Error("unlock has not lifted the lock")
 	}
 }

@@ -45,7 +45,8 @@ func TestReplayingJournalsLosesNothingAndBringsNothingBack(t *testing.T) {
 			events := []string{"thief", "thief", "code", "code at home", "renew", "lock"}
 			switch rapid.SampledFrom(events).Draw(t, "event") {
 			case "thief":
-				if m.want(m.try(desk, impostor), NeedsFallback); len(m.standing().Refusals) > 1 {
+				m.want(m.try(desk, impostor), NeedsFallback)
+				if len(m.standing().Refusals) > 1 {
 					t.Fatal("a machine that is cut off has scored two refusals")
 				}
 			case "code":
@@ -67,7 +68,8 @@ func TestReplayingJournalsLosesNothingAndBringsNothingBack(t *testing.T) {
 		for _, m := range machines {
 			refusals += len(m.standing().Refusals)
 		}
-		for _, i := range rapid.Permutation([]int{0, 1, 2, 0}).Draw(t, "order") { // one answer was lost
+		// One answer was lost, so that journal is replayed twice.
+		for _, i := range rapid.Permutation([]int{0, 1, 2, 0}).Draw(t, "order") {
 			w.replay(machines[i])
 		}
 		s := w.standing()
@@ -87,7 +89,8 @@ func TestTheAppsGuessesAndStepAreReplayed(t *testing.T) {
 	app := w.addApp()
 	b, c, used := w.cutOff("b"), w.cutOff("c"), app(0)
 	b.want(b.paste(desk, used), Recovered)
-	if w.replay(b); w.takes(used) {
+	w.replay(b)
+	if w.takes(used) {
 		t.Error("the app's code worked again")
 	}
 	for range guessBurst / 2 {
@@ -95,10 +98,12 @@ func TestTheAppsGuessesAndStepAreReplayed(t *testing.T) {
 		c.want(c.paste(desk, app(farOff)), Refuse)
 	}
 	w.replay(c)
-	if w.replay(c); w.standing().AppPaused {
+	w.replay(c)
+	if w.standing().AppPaused {
 		t.Error("five guesses paused the app")
 	}
-	if w.replay(b); !w.standing().AppPaused {
+	w.replay(b)
+	if !w.standing().AppPaused {
 		t.Error("five guesses on each of two machines did not pause the app")
 	}
 }
@@ -110,7 +115,8 @@ func TestOnlyACodeThatTheFleetStillHadForgivesRefusals(t *testing.T) {
 		b := w.cutOff("b")
 		w.root(Revoke{Codes: revoked})
 		b.want(b.paste(cafe, w.codes[0]), Recovered)
-		if w.replay(b); len(w.standing().Refusals) != want || len(w.standing().Places) != 2-want {
+		w.replay(b)
+		if len(w.standing().Refusals) != want || len(w.standing().Places) != 2-want {
 			t.Errorf("revoked=%v: %+v", revoked, w.standing())
 		}
 	}
@@ -122,7 +128,8 @@ func TestAnEntryThatWasWrittenLateIsStillTaken(t *testing.T) {
 	late.root(Lock{})
 	early.try(desk, nil)
 	w.replay(early)
-	if w.root(Replay{slices.Concat(late.journal, early.journal)}); !w.standing().Locked {
+	w.root(Replay{slices.Concat(late.journal, early.journal)})
+	if !w.standing().Locked {
 		t.Error("the lock was lost")
 	}
 }
@@ -140,7 +147,8 @@ func TestAJournalThatCannotBeDeletedIsTakenOnce(t *testing.T) {
 		w.root(Unlock{})
 		for range 2 * maxApplied {
 			w.journal = stuck
-			if w.try(desk, nil); len(w.standing().Refusals) != 0 {
+			w.try(desk, nil)
+			if len(w.standing().Refusals) != 0 {
 				t.Fatalf("with %d entries, a forgiven refusal is back", len(stuck))
 			}
 		}
@@ -150,7 +158,7 @@ func TestAJournalThatCannotBeDeletedIsTakenOnce(t *testing.T) {
 func TestJoiningKeepsBothSheetsAndTheStricterPhase(t *testing.T) {
 	w, alone := inFleet(t), newWorld(t)
 	alone.events = 100
-	alone.newSheet() // so that the two machines' codes differ
+	alone.newSheet() // This makes the two machines' codes differ.
 	alone.enrol()
 	alone.want(alone.paste(desk, alone.codes[0]), Recovered)
 	alone.want(alone.try(desk, impostor), Refuse)
@@ -163,7 +171,8 @@ func TestJoiningKeepsBothSheetsAndTheStricterPhase(t *testing.T) {
 		t.Error("the fleet's code does not work, or a used one does")
 	}
 	w.want(w.paste(desk, alone.codes[1]), Recovered)
-	if w.merge(alone, Merge{Joining: true}); w.takes(alone.codes[1]) {
+	w.merge(alone, Merge{Joining: true})
+	if w.takes(alone.codes[1]) {
 		t.Error("joining again has brought a code back")
 	}
 
@@ -232,10 +241,12 @@ func TestARemovalThatADumpHasUndoneShutsTheAccountDown(t *testing.T) {
 	w := inFleet(t)
 	cache := *w
 	cache.root(Remove{})
-	if w.merge(&cache, Merge{}); !w.standing().Locked || w.takes(w.codes[0]) {
+	w.merge(&cache, Merge{})
+	if !w.standing().Locked || w.takes(w.codes[0]) {
 		t.Errorf("a machine that may not remove has left %+v", w.standing())
 	}
-	if w.merge(&cache, Merge{MayRemove: true}); w.home.Exists() {
+	w.merge(&cache, Merge{MayRemove: true})
+	if w.home.Exists() {
 		t.Error("the account stays")
 	}
 }
@@ -258,7 +269,8 @@ func TestANamesakeWithHerOwnPasswordChangesNothingOfTheOwners(t *testing.T) {
 	w.machine = "a"
 	w.try(desk, usual)
 	w.machine, w.password = "c", secondPassword
-	if w.try(desk, impostor); len(w.models) != 1 || w.models[0].password != firstPassword {
+	w.try(desk, impostor)
+	if len(w.models) != 1 || w.models[0].password != firstPassword {
 		t.Error("she has taught a learner's account")
 	}
 }
@@ -273,8 +285,9 @@ func TestPasswordsThatDifferBetweenMachinesBothKeepTheirModels(t *testing.T) {
 		w.machine, w.password = "b", secondPassword
 		w.want(w.try(desk, usual), Pass)
 	}
-	w.machine = "a" // she now has the second password there too
-	if w.want(w.try(desk, usual), Pass); len(w.models) != 1 {
+	w.machine = "a" // She now has the second password there too.
+	w.want(w.try(desk, usual), Pass)
+	if len(w.models) != 1 {
 		t.Errorf("%d models are kept", len(w.models))
 	}
 }
@@ -293,7 +306,7 @@ func TestAClockThatIsAheadForAWhileForgivesNothingForGood(t *testing.T) {
 	w.now = ahead
 	w.enrol()
 	stale := *w
-	w.now = right // what root does next still outranks what was stamped in the future
+	w.now = right // What root does next still outranks what was stamped in the future.
 	w.enrol()
 	if e := w.merge(&stale, Merge{}); e.Changed || w.takes(stale.codes[0]) || !w.takes(w.codes[0]) {
 		t.Errorf("the earlier state has won: %+v", w.standing())
@@ -311,7 +324,8 @@ func TestRootsHelpOnAMachineThatIsCutOffEndsWithTheOutage(t *testing.T) {
 		t.Error("the rescue code does not work there, or has voided her sheet")
 	}
 	w.wait(time.Minute)
-	if w.replay(b); !w.standing().Locked || w.takes(code) {
+	w.replay(b)
+	if !w.standing().Locked || w.takes(code) {
 		t.Errorf("the help has reached the fleet: %+v", w.standing())
 	}
 }

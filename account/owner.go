@@ -24,7 +24,8 @@ type Source string
 
 // The sources.
 const (
-	Files     Source = "files" // /etc/passwd
+	// Files is /etc/passwd, and Directory is any other source.
+	Files     Source = "files"
 	Directory Source = "directory"
 )
 

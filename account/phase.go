@@ -27,11 +27,13 @@ const (
 type cause string
 
 const (
-	byStart      cause = "starting an enrolment" // root or a group invites, or enrols passively
+	// byStart is an invitation or the start of passive learning, by root or by a group.
+	byStart      cause = "starting an enrolment"
 	byGraduation cause = "finishing an enrolment"
-	byRoot       cause = "root's command" // enroll, import, audit or enforce
-	byMerge      cause = "a merge"
-	byRemoval    cause = "removal"
+	// byRoot is one of the commands enroll, import, audit and enforce.
+	byRoot    cause = "root's command"
+	byMerge   cause = "a merge"
+	byRemoval cause = "removal"
 )
 
 // transitions lists every change of phase that there is.

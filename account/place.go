@@ -103,7 +103,7 @@ func (s *step) lacksReleases(t scorer.Typing) bool {
 	case s.policy.RequireReleases:
 		return true
 	case !model.Knows(scorer.Full):
-		return false // releases would change nothing
+		return false // The model has no release times to compare with.
 	case here.Signal == "":
 		return !model.Holds(scorer.Press)
 	}

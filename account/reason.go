@@ -28,7 +28,7 @@ const (
 // Why a try could not be scored.
 const (
 	Locked            Reason = "locked"
-	Upkeep            Reason = "upkeep" // a change through keyprint me that needs the fallback
+	Upkeep            Reason = "upkeep" // A change through "keyprint me" needs the fallback.
 	NewPlace          Reason = "new-place"
 	AutoTyped         Reason = "auto-typed"
 	Bunched           Reason = "bunched-keys"

@@ -170,7 +170,8 @@ func (r Revoke) apply(s *step) error {
 	if err := s.mayChange(); err != nil {
 		return err
 	}
-	if r.Codes && len(s.facts.Paper.Sheets) > 0 { // whoever used the last code may be waiting for a new sheet
+	// A sheet that is used up is voided too, since whoever used its last code may be waiting for a new one.
+	if r.Codes && len(s.facts.Paper.Sheets) > 0 {
 		s.voidPaper()
 		s.recordChange("revoke-codes")
 	}

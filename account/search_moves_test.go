@@ -288,7 +288,8 @@ var (
 	})
 	equips = answer("sets up a fallback", AskNewFallback, func(s *state, l Login) bool {
 		if sheet := s.sheet(2); s.say(Equip{l, sheet.ForRoot()}).Err == nil {
-			if s.hold(sheet); s.truth.phase == NoAccount {
+			s.hold(sheet)
+			if s.truth.phase == NoAccount {
 				s.truth.phase = Enforced
 				s.truth.visit(l.origin)
 			}
@@ -378,7 +379,8 @@ func (s *state) forgetAccount() {
 func forgets(name string, place Place) move {
 	return rootDoes("forgets "+name, Forget{place}, func(s *state) {
 		s.truth.places = without(s.truth.places, func(p Place) bool { return p == place || place == Nowhere })
-		if s.slow.distrusted = true; place == Nowhere || place == s.truth.grace {
+		s.slow.distrusted = true
+		if place == Nowhere || place == s.truth.grace {
 			s.truth.grace = Nowhere
 		}
 	})
@@ -391,7 +393,8 @@ func setsPhase(name string, phase Phase) move {
 			sheet = s.sheet(2)
 		}
 		if s.command("", SetPhase{phase, sheet.ForRoot()}) {
-			if s.truth.phase = phase; len(sheet.Codes()) > 0 {
+			s.truth.phase = phase
+			if len(sheet.Codes()) > 0 {
 				s.hold(sheet)
 			}
 		}
@@ -416,7 +419,8 @@ var (
 		s.truth.locked, s.truth.unlockedHere, s.truth.grace = true, false, Nowhere
 	})
 	unlocks = rootDoes("unlocks", Unlock{}, func(s *state) {
-		if s.truth.refused, s.truth.wrongGuesses = nil, 0; s.policy.Outage == FleetOutage {
+		s.truth.refused, s.truth.wrongGuesses = nil, 0
+		if s.policy.Outage == FleetOutage {
 			s.truth.unlockedHere = s.truth.locked
 		} else {
 			s.truth.locked = false
@@ -486,7 +490,8 @@ var (
 		if !s.command("", Rescue{sheet.ForRoot(), time.Hour}) {
 			return true
 		}
-		if s.slow.distrusted = true; s.policy.Outage == FleetOutage {
+		s.slow.distrusted = true
+		if s.policy.Outage == FleetOutage {
 			s.truth.kill(s.truth.localRescue)
 			s.truth.localRescue = sheet.Codes()[0]
 		} else {

@@ -276,7 +276,7 @@ func (s *state) checkMerges() {
 		_, e := merge(s.home, Merge{Other: old.home, HasModels: true})
 		s.require(!e.Changed && e.Err == nil, "merging an earlier state changes nothing")
 		if len(s.journal) > 0 {
-			continue // the truth is ahead of the home
+			continue // The truth is ahead of the home.
 		}
 		rejoined, _ := merge(s.home, Merge{Other: old.home, HasModels: true, Joining: true})
 		s.checkNothingIsBack(rejoined, "a machine that joins again brings nothing back")

@@ -30,7 +30,8 @@ var sabotages = []struct{ name, file, sound, broken, search, rule string }{
 		"places", "a rhythm is scored only at a familiar place",
 	},
 	{
-		"a used step of the app is not noted", "fallback.go", "app.TimeStep, app.ClockOff = p.App.TimeStep,", "app.ClockOff =",
+		"a used step of the app is not noted", "fallback.go",
+		"app.TimeStep, app.ClockOff = p.App.TimeStep,", "app.ClockOff =",
 		"app", "only the present app's present code works, and only once",
 	},
 	{
@@ -64,7 +65,8 @@ func TestTheSearchCatchesEachBrokenRule(t *testing.T) {
 				}
 			}
 			source, err := os.ReadFile(c.file)
-			if must(err); strings.Count(string(source), c.sound) != 1 {
+			must(err)
+			if strings.Count(string(source), c.sound) != 1 {
 				t.Fatalf("%s no longer has %q just once", c.file, c.sound)
 			}
 			dir := t.TempDir()

@@ -130,11 +130,15 @@ func (s *state) signature() signature {
 			password: c.password, slips: l.slips, distrusted: c.distrusted,
 			charges: len(without(a.facts.Refusals, func(r refusal) bool { return r.Login != l.id })),
 		}
-		if sig.slow.reenrolled = !view.sameEnrolment(); c.in() {
+		sig.slow.reenrolled = !view.sameEnrolment()
+		if c.in() {
 			sig.slow.overtaken, sig.slow.phaseMoved = view.overtaken(), l.phase != a.Phase()
 			sig.slow.demandRose = a.Demand() > l.demand
-		} else if sig.slow.hasTypings = len(l.typings) > 0; c.typing != nil {
-			sig.slow.typing = &c.typing[0]
+		} else {
+			sig.slow.hasTypings = len(l.typings) > 0
+			if c.typing != nil {
+				sig.slow.typing = &c.typing[0]
+			}
 		}
 	}
 	return sig
@@ -177,7 +181,8 @@ func (search search) run(t *testing.T) (states, transitions int) {
 		stored := from.reload()
 		for _, m := range search.moves {
 			next := *from
-			if next.parent, next.move = from, m.name; !m.make(&next) {
+			next.parent, next.move = from, m.name
+			if !m.make(&next) {
 				continue
 			}
 			transitions, used[m.name] = transitions+1, true

@@ -105,7 +105,7 @@ func (e Equip) apply(s *step) error {
 		return nil
 	}
 	if !s.secrets.Model.Ready() {
-		return ErrOvertaken // the invitation has been started afresh
+		return ErrOvertaken // The invitation has been started afresh.
 	}
 	err := s.graduate()
 	s.remember()

@@ -31,7 +31,8 @@ func (s *step) try(t Typed) error {
 		return nil
 	}
 	s.noteOwner()
-	if s.dropTypingsAfter(retypeTime); t.flaw() != "" {
+	s.dropTypingsAfter(retypeTime)
+	if t.flaw() != "" {
 		// Earlier typings count only beside a last one that they can be held against.
 		s.login.typings = nil
 	}
@@ -93,7 +94,7 @@ func (s *step) mustProve() bool { return s.enforced(s.policy) || s.login.origin.
 
 // acceptPassword is for a user whose password is enough here.
 func (s *step) acceptPassword(t Typed) {
-	if s.secrets.Rhythm != "" { // with the old password, a new uid is no stranger's
+	if s.secrets.Rhythm != "" { // Someone with a new uid who knows the old password is no stranger.
 		s.followOwner()
 	}
 	switch s.facts.Phase {

@@ -199,7 +199,7 @@ func (w *world) importing(held recovery.Held) Import {
 var exported = scorer.Train(habit[:EnrolTypings]).For(firstPassword)
 
 func appCodeAt(app recovery.App, when time.Time) string {
-	code, _ := totp.GenerateCode(app.Secret(), when) // the secret is well formed
+	code, _ := totp.GenerateCode(app.Secret(), when) // The secret is well formed.
 	return code
 }
 

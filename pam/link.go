@@ -36,9 +36,11 @@ type Link struct {
 	socket   *os.File
 	incoming chan []byte
 	gone     context.Context
-	beats    atomic.Int64 // how many more times to say "alive"
-	host     int
-	called   bool // a line waits for its result
+	// beats is how many more times to say "alive".
+	beats atomic.Int64
+	host  int
+	// called says that a line of the stack waits for its result.
+	called bool
 }
 
 // Connect takes over the socket that the module passed as fd.

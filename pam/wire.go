@@ -47,9 +47,9 @@ type Line string
 const (
 	Capture   Line = "capture"
 	Verify    Line = "verify"
-	VerifyPAM Line = "verify-pam" // verify fallback=pam
+	VerifyPAM Line = "verify-pam" // This is verify with fallback=pam.
 	Confirm   Line = "confirm"
-	Unasked   Line = "unasked" // confirm, after a module that said yes without asking
+	Unasked   Line = "unasked" // This is confirm, after a module that said yes without asking.
 	Notice    Line = "notice"
 	Changed   Line = "changed"
 	Probe     Line = "probe"
@@ -60,13 +60,13 @@ type Result string
 
 // The results.
 const (
-	Refuse   Result = "refuse"   // PAM_AUTH_ERR
-	Success  Result = "success"  // PAM_SUCCESS
-	Ignore   Result = "ignore"   // PAM_IGNORE
-	Fallback Result = "fallback" // PAM_AUTHINFO_UNAVAIL
-	Cancel   Result = "cancel"   // PAM_CONV_ERR
-	Abort    Result = "abort"    // PAM_ABORT
-	Sound    Result = "sound"    // PAM_CRED_INSUFFICIENT, for probe alone
+	Refuse   Result = "refuse"   // It becomes PAM_AUTH_ERR.
+	Success  Result = "success"  // It becomes PAM_SUCCESS.
+	Ignore   Result = "ignore"   // It becomes PAM_IGNORE.
+	Fallback Result = "fallback" // It becomes PAM_AUTHINFO_UNAVAIL.
+	Cancel   Result = "cancel"   // It becomes PAM_CONV_ERR.
+	Abort    Result = "abort"    // It becomes PAM_ABORT.
+	Sound    Result = "sound"    // It becomes PAM_CRED_INSUFFICIENT, and is for probe alone.
 )
 
 // Call is one PAM line's request, with the items as they stand.
@@ -154,7 +154,7 @@ func parseCall(message []byte) (Call, error) {
 		SSHConnection: text(fieldSSHConnection), Seat: text(fieldSeat), Request: Request(text(fieldRequest)),
 		Expired: text(fieldExpired) != "", AuthTok: fields[fieldAuthTok],
 	}
-	call.Alarm, _ = time.ParseDuration(text(fieldAlarm) + "ms") // anything else is no alarm
+	call.Alarm, _ = time.ParseDuration(text(fieldAlarm) + "ms") // Anything but a number means no alarm.
 	for group := range strings.FieldsSeq(text(fieldGroups)) {
 		if group == "?" {
 			call.GroupsUnsure = true

@@ -21,6 +21,6 @@ var bootID = sync.OnceValue(func() string {
 // Now is the present moment.
 func Now() account.Moment {
 	var uptime unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // cannot fail
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // Every kernel that Go supports has this clock.
 	return account.Moment{Wall: time.Now(), Boot: bootID(), Uptime: time.Duration(uptime.Nano())}
 }

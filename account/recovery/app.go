@@ -26,7 +26,7 @@ type App struct{ secret string }
 // NewApp returns a new secret.
 func NewApp() App {
 	var secret [secretBytes]byte
-	_, _ = rand.Read(secret[:]) // never fails
+	_, _ = rand.Read(secret[:]) // It never fails.
 	return App{base32.StdEncoding.EncodeToString(secret[:])}
 }
 

@@ -59,7 +59,8 @@ func (c Codes) Find(typed string) (hash string, found bool) {
 		candidates = []string{text[:codeLength], text[codeLength:]}
 	}
 	for _, code := range candidates {
-		if hash = c.hash(code); c.Without(hash).Left() < c.Left() {
+		hash = c.hash(code)
+		if c.Without(hash).Left() < c.Left() {
 			return hash, true
 		}
 	}

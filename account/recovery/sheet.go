@@ -28,7 +28,7 @@ func NewSheet(count int) Sheet {
 	sheet := Sheet{codes: make([]string, count), salt: rand.Text()}
 	for i := range sheet.codes {
 		var secret [codeBytes]byte
-		_, _ = rand.Read(secret[:]) // never fails
+		_, _ = rand.Read(secret[:]) // It never fails.
 		s := alphabet.EncodeToString(secret[:])
 		sheet.codes[i] = s[:4] + "-" + s[4:8] + "-" + s[8:12] + "-" + s[12:]
 	}

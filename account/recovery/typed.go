@@ -13,7 +13,8 @@ import (
 // digit, such as spaces, quotes and the invisible marks that chat programs add.
 func canonical(typed string) string {
 	return strings.Map(func(r rune) rune {
-		switch r = unicode.ToUpper(r); {
+		r = unicode.ToUpper(r)
+		switch {
 		case unicode.IsDigit(r):
 			return '0' + digitValue(r)
 		case r == 'O':

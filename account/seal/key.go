@@ -74,7 +74,7 @@ func (k Key) openModel(box []byte) (scorer.Model, error) {
 // NewSalt returns the salt for a new profile's key.
 func NewSalt() []byte {
 	salt := make([]byte, SaltSize)
-	_, _ = rand.Read(salt) // never fails
+	_, _ = rand.Read(salt) // It never fails.
 	return salt
 }
 
@@ -84,7 +84,7 @@ func DeriveKey(password, salt []byte) Key {
 	defer clear(secret)
 	aead, err := chacha20poly1305.NewX(secret)
 	if err != nil {
-		panic(err) // only for a key of the wrong size
+		panic(err) // Only a key of the wrong size can cause this.
 	}
 	return Key{password: password, aead: aead, last: &openedModel{}}
 }
@@ -94,7 +94,7 @@ func (k Key) seal(p purpose, plain []byte) []byte {
 	binary.BigEndian.PutUint32(padded, uint32(len(plain)))
 	copy(padded[sizeField:], plain)
 	nonce := make([]byte, k.aead.NonceSize())
-	_, _ = rand.Read(nonce) // never fails
+	_, _ = rand.Read(nonce) // It never fails.
 	return k.aead.Seal(nonce, nonce, padded, []byte(p.label))
 }
 

@@ -37,8 +37,8 @@ func movedAlice() account.Owner { return account.Owner{UID: 4242, Name: alice.Na
 
 func makeEveryKindOfWrite(d Disk, codes []string) (err error) {
 	note := func(_ Result, failed error) { err = errors.Join(err, failed) }
-	note(d.alice().Apply(typed(usual))) // a new model
-	note(d.alice().Apply(typed(usual))) // a model in the spare file
+	note(d.alice().Apply(typed(usual))) // This writes a model to a new file.
+	note(d.alice().Apply(typed(usual))) // This writes one to the spare file.
 	note(d.alice().paste(codes[0]))
 	note(rootFor(d, alice).Apply(account.Lock{}))
 	note(rootFor(d, alice).Apply(account.Unlock{}))
@@ -62,7 +62,7 @@ func makeEveryKindOfWrite(d Disk, codes []string) (err error) {
 // fingerprint changes whenever a file under dir does.
 func fingerprint(t *testing.T, dir string) (files string) {
 	must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		content, _ := os.ReadFile(path) // a directory has none
+		content, _ := os.ReadFile(path) // A directory has no content.
 		files += fmt.Sprintln(path, len(content), crc32.ChecksumIEEE(content))
 		return err
 	}))
@@ -71,16 +71,19 @@ func fingerprint(t *testing.T, dir string) (files string) {
 
 // atEachSystemCall runs a command, which stands still while visit runs.
 func atEachSystemCall(t *testing.T, cmd *exec.Cmd, visit func()) {
-	runtime.LockOSThread() // only the thread that started it may trace it
+	runtime.LockOSThread() // Only the thread that starts a process may trace it.
 	defer runtime.UnlockOSThread()
 	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Ptrace: true, Pdeathsig: syscall.SIGKILL}
 	must(t, cmd.Start())
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Process.Release() }()
 	for {
 		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(cmd.Process.Pid, &status, 0, nil); errors.Is(err, syscall.EINTR) {
+		_, err := syscall.Wait4(cmd.Process.Pid, &status, 0, nil)
+		if errors.Is(err, syscall.EINTR) {
 			continue
-		} else if must(t, err); !status.Stopped() {
+		}
+		must(t, err)
+		if !status.Stopped() {
 			if status != 0 {
 				t.Fatalf("the writer ended with the status %#x", status)
 			}
@@ -107,7 +110,8 @@ func TestAKillAtAnyWriteLosesNoAccountAndLocksNoOneOut(t *testing.T) {
 			codesLeft = checkAfterKill(t, copyOf(t, top), codes[2], codesLeft)
 		}
 	})
-	if t.Logf("%d states of the files", states); states < 50 || codesLeft != len(codes)-2 {
+	t.Logf("%d states of the files", states)
+	if states < 50 || codesLeft != len(codes)-2 {
 		t.Errorf("%d states were seen, and %d codes are left", states, codesLeft)
 	}
 }
@@ -115,7 +119,7 @@ func TestAKillAtAnyWriteLosesNoAccountAndLocksNoOneOut(t *testing.T) {
 func checkAfterKill(t *testing.T, d Disk, code string, codesBefore int) (codesLeft int) {
 	for _, who := range []account.Owner{bob, alice, movedAlice()} {
 		if who == alice && d.hasFolder(movedAlice().UID) {
-			continue // no one has her old uid and name any more
+			continue // No one has her old uid and name any more.
 		}
 		a, err := keeperOf(d, who, password).Read()
 		must(t, err)
@@ -127,7 +131,8 @@ func checkAfterKill(t *testing.T, d Disk, code string, codesBefore int) (codesLe
 		}
 	}
 	k := keeperOf(d, movedAlice(), password)
-	if codesLeft = k.standing(t).CodesLeft; codesLeft > codesBefore {
+	codesLeft = k.standing(t).CodesLeft
+	if codesLeft > codesBefore {
 		t.Fatal("a used code has come back")
 	}
 	k.wantCode(t, code, account.Recovered)

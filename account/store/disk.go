@@ -75,7 +75,8 @@ func (d Disk) warn(err error) {
 // Read takes no lock, so a stranger who freezes a login holds no one up.
 func (d Disk) Read(who account.Owner) (p Profile, err error) {
 	torn := func(m seal.Model) bool { return errors.Is(m.Fault, seal.ErrDamaged) }
-	for range 3 { // a writer may pass through both copies of the record, or reuse a model's file
+	// A writer may pass through both copies of the record, or reuse a model's file, so damage is read again.
+	for range 3 {
 		var f *folder
 		if f, err = d.find(who, false); err == nil {
 			p = f.profile()
@@ -103,7 +104,7 @@ func (d Disk) find(who account.Owner, locked bool) (*folder, error) {
 	if !found || listed.uid == who.UID && !absent {
 		return f, err
 	}
-	f.close() // never hold two locks
+	f.close() // Holding two locks at once could end in a deadlock.
 	named, err := d.open(listed.uid, locked)
 	if err == nil && named.Account.Named(who.Name) {
 		return named, nil
@@ -127,7 +128,7 @@ func (d Disk) open(uid uint32, locked bool) (*folder, error) {
 		f := &folder{disk: d, uid: uid, dir: dir}
 		if locked {
 			if err = f.lock(); err == nil && !f.inPlace() {
-				f.close() // it was removed, moved or replaced during the wait
+				f.close() // The folder was removed, moved or replaced during the wait.
 				continue
 			}
 		}
@@ -192,12 +193,12 @@ func (d Disk) Write(who account.Owner, was Profile, next *Profile) error {
 	case f.Account.ID() == next.Account.ID():
 		return f.save(*next)
 	case f.uid == next.Account.Owner().UID:
-		if err := d.saveHistory(f.uid); err != nil { // it is the earlier user's
+		if err := d.saveHistory(f.uid); err != nil { // The folder's history is the earlier user's.
 			return err
 		}
 		return f.save(*next)
 	}
-	return d.create(*next, true) // a folder that was found by name alone stays its own user's
+	return d.create(*next, true) // A folder that was found by name alone stays its own user's.
 }
 
 func (d Disk) writable(p Profile) error {
@@ -217,7 +218,7 @@ func (d Disk) create(p Profile, replace bool) error {
 		return err
 	}
 	defer top.Close()
-	if err := unix.Flock(int(top.Fd()), unix.LOCK_SH); err != nil { // keeps Sweep off the draft
+	if err := unix.Flock(int(top.Fd()), unix.LOCK_SH); err != nil { // This lock keeps Sweep off the draft.
 		return os.NewSyscallError("flock", err)
 	}
 	draft, err := os.MkdirTemp(d.Dir, draftPrefix)
@@ -256,7 +257,7 @@ func (d Disk) place(draft string, uid uint32, replace bool) error {
 		}
 		return nil
 	}
-	err := os.Rename(draft, path) // fails if there is a folder, since none is empty
+	err := os.Rename(draft, path) // This fails if there is a folder already, since none is empty.
 	if errors.Is(err, fs.ErrExist) {
 		return ErrStale
 	}
@@ -295,7 +296,7 @@ func (d Disk) discard(uid uint32, names []string) error {
 			}
 		}
 	}
-	_ = trusted.SyncDir(d.rosterDir()) // there may be none
+	_ = trusted.SyncDir(d.rosterDir()) // There may be no roster.
 	scrap := filepath.Join(d.Dir, fmt.Sprint(scrapPrefix, uid, "-", time.Now().UnixNano()))
 	if err := os.Rename(d.folderPath(uid), scrap); err != nil {
 		return err

@@ -42,7 +42,8 @@ func touch(path string) error {
 
 // removeIfThere is os.Remove, but a file that is missing is no fault.
 func removeIfThere(path string) error {
-	if err := os.Remove(path); err != nil && !isAbsent(err) && exists(path) { // a read-only disk fails either way
+	// A read-only disk fails even for a file that is missing.
+	if err := os.Remove(path); err != nil && !isAbsent(err) && exists(path) {
 		return err
 	}
 	return nil
@@ -89,7 +90,7 @@ func readIn(dir *os.File, name string, scratch []byte) ([]byte, error) {
 
 // writeNewIn makes a new file in the place of any other, and syncs it.
 func writeNewIn(dir *os.File, name string, data []byte) error {
-	_ = unix.Unlinkat(int(dir.Fd()), name, 0) // if it stays, O_EXCL says so
+	_ = unix.Unlinkat(int(dir.Fd()), name, 0) // If the file stays, O_EXCL says so.
 	file, err := trusted.OpenIn(dir, name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err

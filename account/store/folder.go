@@ -95,7 +95,7 @@ func (f *folder) save(p Profile) error {
 	f.record, f.version = next, version
 	// A model that is gone must not stay behind for an earlier password to open.
 	for _, name := range slices.DeleteFunc(slices.Clone(modelNames[:]), next.uses) {
-		_ = unix.Unlinkat(int(f.dir.Fd()), name, 0) // most are not there
+		_ = unix.Unlinkat(int(f.dir.Fd()), name, 0) // Most of these files are not there.
 	}
 	f.follow()
 	f.publish(earlier.Account)
@@ -120,7 +120,7 @@ func (f *folder) unshare(name string) {
 	}
 	data, err := readIn(f.dir, name, nil)
 	if err == nil && writeNewIn(f.dir, draftPrefix, data) == nil && unix.Renameat(fd, draftPrefix, fd, name) == nil {
-		_ = f.dir.Sync() // writeRecord reports a disk that is failing
+		_ = f.dir.Sync() // If the disk is failing, writeRecord reports it.
 	}
 	_ = unix.Unlinkat(fd, draftPrefix, 0)
 }

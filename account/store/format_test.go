@@ -82,7 +82,7 @@ func inEveryCondition(t *testing.T, fresh func() Disk, check func(t *testing.T, 
 			}
 			if c.mends {
 				undo()
-				must(t, errors.Join(d.Tidy(), os.RemoveAll(d.Run))) // and a reboot
+				must(t, errors.Join(d.Tidy(), os.RemoveAll(d.Run))) // A reboot empties Run.
 			}
 			check(t, d, c.tidy)
 		})
@@ -174,7 +174,8 @@ func checkSample(t *testing.T, sample string) {
 		checkAlice(t, home, sample, facts)
 
 		k := home.keeper(sample, bob, password)
-		if wantTypings(t, k, facts.Typings); k.standing(t).CodesLeft != 0 {
+		wantTypings(t, k, facts.Typings)
+		if k.standing(t).CodesLeft != 0 {
 			t.Errorf("bob came back as %+v", k.standing(t))
 		}
 		k.wantCode(t, facts.Rescue, account.Recovered)
@@ -194,7 +195,8 @@ func checkSample(t *testing.T, sample string) {
 			t.Errorf("%d is published for carol, and %d for dave", carols, daves)
 		}
 		groups, err := d.Groups()
-		if must(t, err); len(groups) == 0 || groups[0].GID != 50 || groups[0].Terms.Phase != account.Learning ||
+		must(t, err)
+		if len(groups) == 0 || groups[0].GID != 50 || groups[0].Terms.Phase != account.Learning ||
 			!slices.Equal(groups[0].Except, []uint32{1005}) {
 			t.Errorf("the groups are %+v", groups)
 		}
@@ -221,13 +223,15 @@ func checkAlice(t *testing.T, home stopped, sample string, facts known) {
 	earlier.Home = stopped{home.Disk, account.Moment{Wall: facts.AppUsed}}
 	earlier.wantCode(t, appCode(facts.AppUsed), account.Cancelled)
 	k.wantCode(t, appCode(facts.Now.Wall), account.Recovered)
-	if k.wantCode(t, "000000", account.Refuse); !k.standing(t).AppPaused {
+	k.wantCode(t, "000000", account.Refuse)
+	if !k.standing(t).AppPaused {
 		t.Error("the tenth wrong guess has not paused the app")
 	}
 	for _, code := range facts.Used {
 		k.wantCode(t, code, account.Refuse)
 	}
-	for _, code := range []string{facts.Unused[0], facts.Unused[len(facts.Unused)-1]} { // one of each sheet
+	// These are one code from each sheet.
+	for _, code := range []string{facts.Unused[0], facts.Unused[len(facts.Unused)-1]} {
 		k.wantCode(t, code, account.Recovered)
 		k.wantCode(t, code, account.Refuse)
 	}

@@ -132,7 +132,8 @@ func (k *Keeper) standing(t testing.TB) account.Standing {
 // mid-write. It returns the disk for those who will not wait, and a way to end it.
 func (d Disk) freeze() (impatient Disk, thaw func() error, err error) {
 	f, err := d.open(alice.UID, true)
-	if d.LockWait = 0; err != nil {
+	d.LockWait = 0
+	if err != nil {
 		return d, nil, err
 	}
 	return d, f.dir.Close, nil

@@ -47,9 +47,10 @@ func (d Disk) HistoryPath(name string) string { return filepath.Join(d.Dir, "his
 // DayName returns the name of the file that takes the records of a time.
 func DayName(when time.Time) string { return when.UTC().Format(time.DateOnly) }
 
-// Append is [Home]'s.
+// Append adds each record to the file of its day. It syncs nothing, and goes on after a failure.
 func (d Disk) Append(records []account.Record) (failures error) {
-	_, _ = os.Mkdir(d.Dir, 0o700), os.Mkdir(d.HistoryPath(""), 0o700) // the file's own error says what is wrong
+	// If a directory cannot be made, the file's own error says what is wrong.
+	_, _ = os.Mkdir(d.Dir, 0o700), os.Mkdir(d.HistoryPath(""), 0o700)
 	for _, r := range records {
 		failures = errors.Join(failures, d.appendTo(DayName(r.When), r))
 		if r.Kind == account.Changed && r.Reason == account.Renamed {
@@ -78,7 +79,7 @@ func (d Disk) appendTo(name string, r account.Record) error {
 		d.pruneHistory()
 	} else if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
 		return err
-	} else if tail[len(tail)-1] != '\n' { // a full disk or a crash has cut the last line short
+	} else if tail[len(tail)-1] != '\n' { // A full disk or a crash has cut the last line short.
 		line = append(line, '\n')
 	}
 	if r, kept := limitFlood(r, size, tail); kept {
@@ -121,7 +122,8 @@ func AppendLine(line []byte, r account.Record, count int) []byte {
 
 // HistoryField quotes a text only if it could be mistaken otherwise.
 func HistoryField(text string) string {
-	if text = text[:min(len(text), longestField)]; strings.ContainsAny(text, "\t\n\"") {
+	text = text[:min(len(text), longestField)]
+	if strings.ContainsAny(text, "\t\n\"") {
 		return strconv.Quote(text)
 	}
 	return text
@@ -146,7 +148,7 @@ func (d Disk) DayFiles() (days [][]string, err error) {
 }
 
 func (d Disk) pruneHistory() {
-	days, _ := d.DayFiles() // tomorrow's first record tries again
+	days, _ := d.DayFiles() // Tomorrow's first record tries again.
 	for _, name := range slices.Concat(days[:max(0, len(days)-HistoryDays)]...) {
 		_ = os.Remove(d.HistoryPath(name))
 	}

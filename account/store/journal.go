@@ -206,7 +206,7 @@ func appendIn(dir, prefix string, e account.Entry, text []byte) error {
 		return err
 	}
 	defer file.Close()
-	_ = file.Chmod(0o644) // a login may not, but has a umask that allows it
+	_ = file.Chmod(0o644) // The cage forbids this to a login, whose umask gives the same mode.
 	_, err = file.Write(text)
 	if _, named := account.EntryNamed(e.Name()); named {
 		err = nil

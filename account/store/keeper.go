@@ -46,7 +46,7 @@ type Result struct {
 // NewID returns an ID for an event. It is 64 random bits, in hexadecimal.
 func NewID() account.ID {
 	var random [8]byte
-	_, _ = rand.Read(random[:]) // never fails
+	_, _ = rand.Read(random[:]) // It never fails.
 	return account.ID(hex.EncodeToString(random[:]))
 }
 
@@ -61,7 +61,7 @@ func (k *Keeper) Apply(action account.Action) (r Result, err error) {
 			r.Records[i].By = k.Admin
 		}
 		if len(r.Records) > 0 {
-			_ = k.Home.Append(r.Records) // the auth log has them too, and an outage has been reported
+			_ = k.Home.Append(r.Records) // The auth log has them too, and an outage has been reported.
 		}
 		action, err = r.Then, r.Err
 	}

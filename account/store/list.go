@@ -38,10 +38,10 @@ func (d Disk) each(models bool, visit func(Listing)) error {
 			}
 			for i := first; i < len(uids); i += step {
 				l := d.look(top, uids[i], scratch)
-				if l.Fault != nil { // a login may have been writing it
+				if l.Fault != nil { // A login may have been writing it.
 					l = d.look(top, uids[i], scratch)
 				}
-				waiting, _ := journal.Waiting(decimal(uids[i])) // then a login has just taken it home
+				waiting, _ := journal.Waiting(decimal(uids[i])) // This fails only if a login has just taken them home.
 				l.Account = waiting.Over(l.Account, true)
 				if !errors.Is(l.Fault, account.ErrNotEnrolled) {
 					visit(l)

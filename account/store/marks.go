@@ -53,7 +53,7 @@ func (f *folder) publish(earlier account.Account) {
 	}
 	for _, mark := range marks {
 		if f.Account.Demand() <= mark.atMost && !f.has(mark.name) {
-			_ = touch(f.path(mark.name)) // Tidy tries again
+			_ = touch(f.path(mark.name)) // Tidy tries again.
 		}
 	}
 	var err error
@@ -128,7 +128,7 @@ func (d Disk) makeRoster() error {
 func (d Disk) lookUp(name string) (line rosterLine, found bool) {
 	for _, enforced := range []bool{true, false} {
 		if text, err := os.ReadFile(d.rosterPath(name, enforced)); name != "" && !isAbsent(err) {
-			uid, _ := parseID(strings.TrimSpace(string(text))) // a damaged file is still a name
+			uid, _ := parseID(strings.TrimSpace(string(text))) // A damaged file still lists its name.
 			return rosterLine{uid, enforced}, true
 		}
 	}

@@ -82,7 +82,7 @@ func (f *folder) writeModels(models []seal.Model, next *record) error {
 	}
 	for _, old := range f.Models {
 		if !next.Account.HasRhythm(old.ID) {
-			next.Spare = "" // it may be an earlier state of that model
+			next.Spare = "" // The spare may hold an earlier state of that model.
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func (f *folder) writeModel(name string, data []byte) error {
 			return os.NewSyscallError("fdatasync", unix.Fdatasync(int(file.Fd())))
 		}
 	} else if !f.draft {
-		_ = os.RemoveAll(f.path(name)) // whatever is in the way
+		_ = os.RemoveAll(f.path(name)) // Something that cannot be opened may be in the way.
 	}
 	return errors.Join(writeNewIn(f.dir, name, data), f.dir.Sync())
 }

@@ -111,7 +111,8 @@ func liveThroughOutage(t *testing.T, d Disk, codes []string, app string, cause e
 	if _, err := rootFor(d, alice).Apply(account.SetPhase{Phase: account.Audited}); !errors.Is(err, account.ErrOutage) {
 		t.Errorf("audit got %v", err)
 	}
-	if rootFor(d, alice).must(t, account.Lock{}); d.Published(alice) != account.FallbackAlways {
+	rootFor(d, alice).must(t, account.Lock{})
+	if d.Published(alice) != account.FallbackAlways {
 		t.Error("the lock is not published")
 	}
 }
@@ -166,7 +167,7 @@ func TestALearnersLoginOnAReadOnlyStoreLeavesHimUnguarded(t *testing.T) {
 }
 
 func TestAPaperCodeWorksOnceWhenNoByteCanBeWritten(t *testing.T) {
-	if !hasOwnMounts(t) { // it needs a process of its own
+	if !hasOwnMounts(t) { // Mounting needs a process of its own.
 		return
 	}
 	d, codes := enrolled(t)
@@ -218,7 +219,7 @@ func TestAFullDiskAtAnyWriteLosesNoAccountAndLocksNoOneOut(t *testing.T) {
 		if unreadable != nil || a.Secrets().Model.Ready() != (err == nil) {
 			t.Fatalf("%s: bob's enrolment got %v, and is half made: %v", limit, err, unreadable)
 		}
-		must(t, os.RemoveAll(d.Run)) // a reboot
+		must(t, os.RemoveAll(d.Run)) // A reboot empties Run.
 		if s := k.standing(t); s.CodesLeft != len(codes)-1 || len(s.Refusals) != 1 {
 			t.Fatalf("%s: a reboot has left %+v", limit, s)
 		}
@@ -286,7 +287,8 @@ func TestTidyKeepsTheJournalOfAStoreThatIsNotMounted(t *testing.T) {
 	d, _ := enrolled(t)
 	entry := filepath.Join(d.Journal()[1], "1000@code-abc")
 	must(t, errors.Join(os.MkdirAll(d.Journal()[1], 0o700), touch(entry), os.RemoveAll(d.Dir), os.Mkdir(d.Dir, 0o700)))
-	if must(t, d.Tidy()); !exists(entry) {
+	must(t, d.Tidy())
+	if !exists(entry) {
 		t.Error("the note of a used code is gone")
 	}
 }

@@ -220,7 +220,7 @@ func writeRecord(dir *os.File, r record, v version) error {
 	if err := unix.Fdatasync(int(file.Fd())); err != nil {
 		return &os.PathError{Op: "sync", Path: file.Name(), Err: err}
 	}
-	_, _ = file.WriteAt(data, (1-v.copy)*copySize) // a spare: the record already stands
+	_, _ = file.WriteAt(data, (1-v.copy)*copySize) // This copy is a spare, since the record already stands.
 	return nil
 }
 

@@ -31,7 +31,8 @@ type format1 struct {
 
 func decodeFormat1(body []byte) (r record, err error) {
 	var old format1
-	var fields map[string]json.RawMessage // those that are not set below have kept their names and meanings
+	// The fields that are not set below have kept their names and meanings.
+	var fields map[string]json.RawMessage
 	if err := errors.Join(json.Unmarshal(body, &old), json.Unmarshal(body, &fields)); err != nil || fields == nil {
 		return record{}, errors.Join(seal.ErrDamaged, err)
 	}
@@ -73,7 +74,7 @@ func (f *folder) loadOverflow() error {
 		defer run.Close()
 		r, v, err := readRecordIn(run, decimal(f.uid))
 		if err != nil && !isAbsent(err) && !errors.Is(err, seal.ErrDamaged) {
-			return err // it may hold charges
+			return err // The file may hold charges.
 		}
 		if r.Account.ID() == f.Account.ID() && v.serial > f.version.serial {
 			f.record = r
@@ -103,7 +104,7 @@ func (f *folder) convert() error {
 		return errors.Join(os.MkdirAll(dir, 0o700), touch(filepath.Join(dir, decimal(f.uid)+keyEnd+lockedSuffix)))
 	}
 	for _, path := range append(f.usedCodeDirs(), f.overflowPath()) {
-		_ = os.RemoveAll(path) // if it stays, it is ignored
+		_ = os.RemoveAll(path) // If it stays, it is ignored.
 	}
 	return nil
 }
@@ -115,7 +116,7 @@ func (d Disk) convertGroups() error {
 	if err != nil {
 		return err
 	} else if len(names) == 0 || exists(d.groupsDir()) {
-		_ = os.RemoveAll(old) // it has been converted, on a disk that was read-only then
+		_ = os.RemoveAll(old) // It was converted earlier, while the disk was read-only.
 		return nil
 	}
 	draft := d.groupsDir() + ".new"
@@ -127,7 +128,7 @@ func (d Disk) convertGroups() error {
 		err = errors.Join(os.Rename(draft, d.groupsDir()), trusted.SyncDir(d.Etc))
 	}
 	if err == nil {
-		_ = os.RemoveAll(old) // on a read-only disk it stays, and is ignored
+		_ = os.RemoveAll(old) // On a read-only disk it stays, and is ignored.
 	}
 	return err
 }
@@ -166,7 +167,7 @@ func (d Disk) nameOf(uid uint32) string {
 		defer f.close()
 		return f.Account.Names()[0]
 	}
-	rostered, _ := d.Rostered(func(string) bool { return true }) // the uid will do
+	rostered, _ := d.Rostered(func(string) bool { return true }) // Without the roster, the uid will do.
 	if i := slices.IndexFunc(rostered, func(o account.Owner) bool { return o.UID == uid }); i >= 0 {
 		return rostered[i].Name
 	}

@@ -41,7 +41,8 @@ func TestAnAccountIsListedFromItsEnrolmentToItsRemoval(t *testing.T) {
 		}
 		d.alice().enrol(t)
 		before := listed()
-		if rootFor(d, alice).must(t, account.Remove{}); before != 1 || listed() != 0 {
+		rootFor(d, alice).must(t, account.Remove{})
+		if before != 1 || listed() != 0 {
 			t.Errorf("listed %d times, and %d once removed", before, listed())
 		}
 	}
@@ -85,7 +86,8 @@ func fullest(t *testing.T) account.Account {
 	name := func(size int) string {
 		text := make([]byte, size)
 		for i := range text {
-			if text[i] = byte(1 + random.IntN(127)); i%4 == 0 {
+			text[i] = byte(1 + random.IntN(127))
+			if i%4 == 0 {
 				text[i] = `<>&"`[random.IntN(4)]
 			}
 		}
@@ -115,7 +117,7 @@ func fullest(t *testing.T) account.Account {
 	owner := typist.New(1, password)
 	who.Name = name(256)
 	for i := range 60 {
-		if i == 40 || i == 50 { // other machines have other passwords
+		if i == 40 || i == 50 { // Other machines have other passwords.
 			a = a.Opened(account.Secrets{Password: []byte(password)})
 		}
 		p.Fault = account.ConfigBroken
@@ -154,7 +156,8 @@ func TestTheFullestAccountFitsItsRecord(t *testing.T) {
 		t.Error("the account came back changed")
 	}
 	body, _ := record{Account: a}.encode()
-	if t.Logf("%d bytes, stored in %d of %d", len(want), len(body), copySize); len(body) > copySize*9/10 {
+	t.Logf("%d bytes, stored in %d of %d", len(want), len(body), copySize)
+	if len(body) > copySize*9/10 {
 		t.Error("that leaves no room for the notes of its models")
 	}
 }
@@ -181,7 +184,8 @@ func TestADamagedModelNeedsTheFallbackAndIsLearnedAnew(t *testing.T) {
 	for r = k.must(t, account.Code{Login: r.Login, Typed: codes[0]}); r.Ask == account.AskPractice; {
 		r = k.must(t, account.Practice{Login: r.Login, Typing: owner.Next()})
 	}
-	if r = k.must(t, typed(usual)); r.Verdict != account.Pass {
+	r = k.must(t, typed(usual))
+	if r.Verdict != account.Pass {
 		t.Errorf("got %s (%s)", r.Verdict, r.Reason)
 	}
 }
@@ -281,7 +285,7 @@ func TestAHardLinkedBackupStaysAsItWas(t *testing.T) {
 
 func TestANewEnrolmentLeavesNoOldModel(t *testing.T) {
 	d, _ := enrolled(t)
-	d.alice().must(t, typed(usual)) // which leaves a spare
+	d.alice().must(t, typed(usual)) // This leaves a spare file.
 	keeperOf(d, alice, "newone").enrol(t)
 	files, err := filepath.Glob(d.path("model.*"))
 	if a, _ := d.alice().Read(); err != nil || len(files) != 1 || a.Secrets().Rhythm != "" {

@@ -17,11 +17,11 @@ import (
 // Replay takes home whatever waits in the journal, as far as it can without waiting for a lock.
 func (d Disk) Replay() {
 	d.LockWait = 0
-	index, _ := d.Journal().Index() // a login that needs it says why it cannot be read
+	index, _ := d.Journal().Index() // A login that needs the journal says why it cannot be read.
 	for key := range index {
 		if uid, ok := parseID(key); ok {
 			keeper := Keeper{Home: d, Who: account.Owner{UID: uid}}
-			_, _ = keeper.Apply(account.Replay{}) // what still waits is Check's to report
+			_, _ = keeper.Apply(account.Replay{}) // Check reports whatever still waits.
 		}
 	}
 }
@@ -30,11 +30,11 @@ func (d Disk) Replay() {
 func (d Disk) Sweep() error {
 	top, err := d.openDir()
 	if err != nil {
-		return nil // whoever needs the store reports that
+		return nil // Whoever needs the store reports that.
 	}
 	defer top.Close()
 	if unix.Flock(int(top.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		return nil // a folder is being made
+		return nil // Another process is making a folder.
 	}
 	names, err := top.Readdirnames(0)
 	for _, name := range names {
@@ -58,7 +58,7 @@ func (d Disk) sweepJournal() {
 			whole := err != nil || slices.Contains(waiting.paths, path)
 			abandoned := !whole && absent == nil && time.Since(info.ModTime()) > longestWrite
 			if abandoned || !d.hasFolder(uid) {
-				_ = os.Remove(path) // it harms nothing
+				_ = os.Remove(path) // If it stays, it harms nothing.
 			}
 		}
 	}
@@ -71,15 +71,15 @@ func (d Disk) Tidy() error {
 		return nil
 	}
 	uids, err := numbersIn(d.Dir)
-	if len(uids) > 0 { // an empty store may only be unmounted
+	if len(uids) > 0 { // An empty store may only be unmounted.
 		d.sweepJournal()
 	}
 	err = errors.Join(err, d.convertGroups())
 	for _, uid := range uids {
-		_ = d.saveHistory(uid) // it stays in the folder until the store can be written
+		_ = d.saveHistory(uid) // If this fails, it stays in the folder until the store can be written.
 		f, unreadable := d.open(uid, true)
 		if unreadable != nil {
-			continue // status and doctor report it
+			continue // Both status and doctor report it.
 		}
 		err = errors.Join(err, f.convert())
 		f.publish(f.Account)

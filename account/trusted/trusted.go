@@ -25,7 +25,7 @@ func OpenIn(dir *os.File, name string, flags int) (*os.File, error) {
 
 func open(dir int, name, path string, flags int) (*os.File, error) {
 	if flags&unix.O_DIRECTORY == 0 {
-		flags |= unix.O_NONBLOCK // so that a FIFO in the file's place cannot hang the login
+		flags |= unix.O_NONBLOCK // A FIFO in the file's place must not hang the login.
 	}
 	fd, err := unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, 0o600)
 	if err != nil {

@@ -19,8 +19,10 @@ import (
 func Detach() error {
 	// Job signals reach the whole process group; the host acts on them.
 	signal.Ignore(unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN, unix.SIGHUP, unix.SIGTERM)
-	signal.Ignore(unix.SIGXFSZ) // a write past the caller's limit then fails like any other
-	unix.Umask(0o022)           // every file is made with its own mode, and a fleet's agent must read the journal's
+	// A write past the caller's limit then fails like any other.
+	signal.Ignore(unix.SIGXFSZ)
+	// Every file is made with its own mode, and a fleet's agent must be able to read the journal.
+	unix.Umask(0o022)
 	return errors.Join(
 		labelled("forbid core files", unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})),
 		labelled("forbid tracing", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
@@ -34,7 +36,8 @@ func Detach() error {
 func Close(writable ...string) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	filter := labelled("filter system calls", errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), filterCalls()))
+	noNewPrivileges := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	filter := labelled("filter system calls", errors.Join(noNewPrivileges, filterCalls()))
 	if !canQueueSignals() {
 		return errors.Join(filter, errors.New("confine writes, drop capabilities: ulimit -i is too low"))
 	}
@@ -48,7 +51,7 @@ func Close(writable ...string) error {
 // canQueueSignals reports whether the runtime can reach its other threads. It
 // does so by a real-time signal, and waits for ever if the kernel drops that.
 func canQueueSignals() bool {
-	const enough = 256 // the count is shared by all of root's processes
+	const enough = 256 // All of root's processes share the count.
 	var limit unix.Rlimit
 	return unix.Getrlimit(unix.RLIMIT_SIGPENDING, &limit) == nil && limit.Cur >= enough
 }

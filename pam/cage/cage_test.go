@@ -27,7 +27,8 @@ func inChild(t *testing.T) (dir string) {
 	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
 	child.Env = []string{variable + "=" + t.TempDir()}
 	out, err := child.CombinedOutput()
-	if t.Logf("%s", out); err != nil {
+	t.Logf("%s", out)
+	if err != nil {
 		t.Error(err)
 	}
 	return ""

@@ -40,7 +40,7 @@ func confineWrites(dirs []string) error {
 	for _, dir := range dirs {
 		fd, err := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		if err != nil {
-			continue // the store reports what it cannot use
+			continue // The store reports a directory that it cannot use.
 		}
 		rule := unix.LandlockPathBeneathAttr{Allowed_access: storeWrites | newer, Parent_fd: int32(fd)}
 		_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH,

@@ -68,7 +68,8 @@ func (c sudoCall) classic() Host {
 	if c.options.has('p') {
 		prompt = c.options['p']
 	}
-	if prompt = c.expand(prompt); c.options.has('B') {
+	prompt = c.expand(prompt)
+	if c.options.has('B') {
 		prompt = "\a" + prompt
 	}
 	h := Host{Prompt: prompt, Timeout: defaults.timeout}

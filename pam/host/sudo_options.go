@@ -57,7 +57,8 @@ func parseSudo(args []string, env environment) (options sudoOptions, command str
 			for i := 1; i < len(arg); i++ {
 				options[arg[i]] = ""
 				if valued(arg[i]) {
-					if options[arg[i]] = arg[i+1:]; i == len(arg)-1 {
+					options[arg[i]] = arg[i+1:]
+					if i == len(arg)-1 {
 						options[arg[i]] = next()
 					}
 					break

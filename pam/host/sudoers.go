@@ -80,7 +80,8 @@ func readSudoers(path string, in scope, d sudoDefaults) sudoDefaults {
 }
 
 func (s *sudoers) readFile(path, machine string) {
-	if s.files++; s.files > maxSudoersFiles {
+	s.files++
+	if s.files > maxSudoersFiles {
 		return
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -91,7 +92,8 @@ func (s *sudoers) readFile(path, machine string) {
 	file.Close()
 	short, _, _ := strings.Cut(machine, ".")
 	s.parse(string(text), func(name string, isDir bool) {
-		if name = strings.ReplaceAll(name, "%h", short); !filepath.IsAbs(name) {
+		name = strings.ReplaceAll(name, "%h", short)
+		if !filepath.IsAbs(name) {
 			name = filepath.Join(filepath.Dir(path), name)
 		}
 		if !isDir {

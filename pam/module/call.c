@@ -49,7 +49,8 @@ static long long ms_until_alarm(void)
 bool send_call(pam_handle_t *pamh, const struct worker *w, const char *line, const struct user *user)
 {
 	bool deciding = strcmp(line, "capture") != 0 && strcmp(line, "probe") != 0;
-	uid_t caller = getuid(); /* su, sudo, doas and passwd all keep it until they have authenticated */
+	/* su, sudo, doas and passwd all keep their caller's uid until they have authenticated. */
+	uid_t caller = getuid();
 	const struct passwd *named = pam_modutil_getpwuid(pamh, caller);
 	char uid[16], caller_uid[16], groups[sizeof(user->groups) + 2], alarm[24];
 	const char *fields[] = {

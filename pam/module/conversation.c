@@ -14,7 +14,8 @@ static int pass_on(int count, const struct pam_message **messages, struct pam_re
 	await_terminal(c->worker);
 	result = c->host.conv(count, messages, answers, c->host.appdata_ptr);
 	for (int i = 0; i < count && result == PAM_SUCCESS; i++)
-		c->asked |= messages[i]->msg_style == PAM_PROMPT_ECHO_OFF || messages[i]->msg_style == PAM_PROMPT_ECHO_ON;
+		c->asked |= messages[i]->msg_style == PAM_PROMPT_ECHO_OFF ||
+			    messages[i]->msg_style == PAM_PROMPT_ECHO_ON;
 	return result;
 }
 

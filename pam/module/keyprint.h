@@ -28,12 +28,12 @@
 
 struct user {
 	const struct passwd *pw;
-	bool absent; /* proven to have no account */
-	bool exempt; /* proven not to be enforced, without the worker's help */
+	bool absent; /* They are proven to have no account. */
+	bool exempt; /* They are proven not to be enforced, without the worker's help. */
 	/* The gids of the groups that enrol them, each with a space after it. */
 	char groups[MAX_ITEM - 2];
-	bool unsure;      /* a required group could not be looked up */
-	bool passed_over; /* there may be a required group in which they were not found */
+	bool unsure;      /* A required group could not be looked up. */
+	bool passed_over; /* There may be a required group in which they were not found. */
 };
 
 int find_user(pam_handle_t *pamh, struct user *user);
@@ -44,18 +44,18 @@ int find_user(pam_handle_t *pamh, struct user *user);
 #define LAUNCHER_STOP SIGUSR1
 
 struct worker {
-	pid_t launcher; /* 0 if there is none to wait for */
-	pid_t parent;   /* hosts fork, and only the parent may stop it */
-	int socket;     /* -1 once it is dismissed */
-	uid_t user;     /* the only one whom it may serve */
+	pid_t launcher; /* It is 0 if there is none to wait for. */
+	pid_t parent;   /* Hosts fork, and only the parent may stop the worker. */
+	int socket;     /* It is -1 once the worker is dismissed. */
+	uid_t user;     /* The worker may serve no one else. */
 
-	int terminal;     /* -1 unless the worker has borrowed one */
-	bool controlling; /* that terminal is the host's controlling one */
-	bool entered;     /* the line is complete, and the worker waits for keys to come up */
+	int terminal;     /* It is -1 unless the worker has borrowed one. */
+	bool controlling; /* That terminal is the host's controlling one. */
+	bool entered;     /* The line is complete, and the worker waits for keys to come up. */
 	struct termios modes;
 	char undo[64];
-	int signals;   /* until the line is complete: readable once the host is told to end, or -1 */
-	sigset_t mask; /* the host's own */
+	int signals;   /* It is readable once the host is told to end, and -1 once the line is complete. */
+	sigset_t mask; /* This is the host's own signal mask. */
 };
 
 /* These two return 0, or the error number that kept the worker from starting. */
@@ -93,8 +93,8 @@ const char *own_request(const struct user *user);
 
 struct conversation {
 	struct pam_conv host;
-	struct worker *worker; /* may still have the terminal */
-	bool asked;            /* a question has been answered since the watch began */
+	struct worker *worker; /* It may still have the terminal. */
+	bool asked;            /* A question has been answered since the watch began. */
 };
 
 bool watch_conversation(pam_handle_t *pamh, struct conversation *c, struct worker *w);

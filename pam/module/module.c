@@ -21,11 +21,11 @@
 struct state {
 	struct worker worker;
 	struct conversation conversation;
-	bool broken;  /* the worker failed at capture */
-	bool aborted; /* the stack failed before verify */
-	bool passed;  /* verify or confirm has let this try in */
-	int verified; /* verify's result */
-	time_t typed; /* when capture had the password of a user who was not exempt, or 0 */
+	bool broken;  /* The worker failed at capture. */
+	bool aborted; /* The stack failed before verify. */
+	bool passed;  /* Either verify or confirm has let this try in. */
+	int verified; /* This is the result of verify. */
+	time_t typed; /* This is when capture had the password of a user who was not exempt, or 0. */
 };
 
 static void end_try(pam_handle_t *pamh, struct state *state)
@@ -114,7 +114,7 @@ static int verify(pam_handle_t *pamh, struct state *state, const struct user *us
 		result = call_worker(pamh, &state->worker, hand_over ? "verify-pam" : "verify", user);
 	if (result == WORKER_FAILED)
 		result = failure(user);
-	if (result == PAM_AUTHINFO_UNAVAIL) /* the worker waits for confirm */
+	if (result == PAM_AUTHINFO_UNAVAIL) /* The worker waits for confirm. */
 		watch_conversation(pamh, &state->conversation, &state->worker);
 	else
 		dismiss_worker(&state->worker);
@@ -136,7 +136,7 @@ static int confirm(pam_handle_t *pamh, struct state *state, const struct user *u
 	state->verified = PAM_AUTH_ERR;
 	unwatch_conversation(pamh, &state->conversation);
 	if (verified == PAM_SUCCESS || verified == PAM_IGNORE)
-		return PAM_IGNORE; /* the site runs the factor for everyone */
+		return PAM_IGNORE; /* The site runs the factor for everyone. */
 	if (verified == PAM_AUTHINFO_UNAVAIL && !state->aborted)
 		result = call_worker(pamh, &state->worker, line, user);
 	stop_worker(&state->worker);
@@ -196,7 +196,7 @@ static int authenticate(pam_handle_t *pamh, int argc, const char **argv)
 		state->aborted = state->broken = false;
 		state->typed = 0;
 	}
-	if (found != PAM_SUCCESS) /* an unknown name gets the stock prompt, like any other */
+	if (found != PAM_SUCCESS) /* An unknown name gets the stock prompt, like any other. */
 		return capturing && found == PAM_USER_UNKNOWN ? PAM_IGNORE : found;
 
 	if (capturing)
@@ -222,7 +222,7 @@ EXPORT int pam_sm_authenticate(pam_handle_t *pamh, int flags, int argc, const ch
 		end_try(pamh, known_state(pamh));
 		return PAM_AUTH_ERR;
 	}
-	if (geteuid() != 0) /* a screen locker: it cannot read the store */
+	if (geteuid() != 0) /* This is a screen locker, which cannot read the store. */
 		return PAM_IGNORE;
 	widened = getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < FEW_FILES &&
 		  setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0;

@@ -217,7 +217,8 @@ static int exchange(pam_handle_t *pamh, struct worker *w, const char *line, cons
 /* Only probe's caller is told: at a login, a fault looks like any other failure. */
 static void report(pam_handle_t *pamh, const char *line, const struct user *user, int fault, int err)
 {
-	const char *reason = err != 0 ? "missing" : fault == CRASHED ? "crashed" : fault == STALLED ? "stalled" : "garbled";
+	const char *failure = fault == CRASHED ? "crashed" : fault == STALLED ? "stalled" : "garbled";
+	const char *reason = err != 0 ? "missing" : failure;
 	char cause[sizeof(KEYPRINT_WORKER) + 128];
 
 	snprintf(cause, sizeof(cause), "%s: %s", KEYPRINT_WORKER, err != 0 ? strerror(err) : reason);

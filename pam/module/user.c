@@ -82,7 +82,7 @@ static enum demand fleet_demand(const char *name, unsigned uid)
 {
 	static const char *const suffixes[] = {"exempt", "unenrolled", "required", "enforced", "locked"};
 
-	if (uid == 0 || !may_exist(look(FLEET))) /* root is each machine's own */
+	if (uid == 0 || !may_exist(look(FLEET))) /* No fleet has root's account. */
 		return NO_ACCOUNT;
 	if (look("/var/lib/keyprint-fleet/journal/%s@.locked", name) == 0 ||
 	    look("/run/keyprint-fleet/journal/%s@.locked", name) == 0)
@@ -116,8 +116,9 @@ static bool machine_audits(void)
 {
 	struct stat st;
 
-	return stat(CONFIG, &st) == 0 && look(AUDIT "/%llu-%lld-%lld-%ld", (unsigned long long)st.st_ino,
-					      (long long)st.st_size, (long long)st.st_ctim.tv_sec, st.st_ctim.tv_nsec) == 0;
+	return stat(CONFIG, &st) == 0 &&
+	       look(AUDIT "/%llu-%lld-%lld-%ld", (unsigned long long)st.st_ino, (long long)st.st_size,
+		    (long long)st.st_ctim.tv_sec, st.st_ctim.tv_nsec) == 0;
 }
 
 static bool can_open_files(int count)
@@ -135,7 +136,7 @@ static bool add_group(pam_handle_t *pamh, struct user *user, unsigned gid, bool 
 {
 	size_t used = strlen(user->groups), room = sizeof(user->groups) - used;
 
-	if (look(GROUPS "/%u.%u", gid, (unsigned)user->pw->pw_uid) == 0) /* this member is left out */
+	if (look(GROUPS "/%u.%u", gid, (unsigned)user->pw->pw_uid) == 0) /* This member is left out. */
 		return false;
 	/* This asks getgrouplist too, which is right where a directory lists no members. */
 	if (!pam_modutil_user_in_group_nam_gid(pamh, user->pw->pw_name, gid)) {
@@ -160,7 +161,8 @@ static int is_gid(const struct dirent *entry)
 static bool find_groups(pam_handle_t *pamh, struct user *user)
 {
 	struct dirent **groups = NULL;
-	int count = user->pw->pw_uid == 0 ? 0 : scandir(GROUPS, &groups, is_gid, NULL); /* root is enrolled only by name */
+	/* No group enrols root. */
+	int count = user->pw->pw_uid == 0 ? 0 : scandir(GROUPS, &groups, is_gid, NULL);
 	bool member_of_required = false;
 
 	user->passed_over = count < 0 && look(GROUPS) == 0;

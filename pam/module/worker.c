@@ -48,7 +48,7 @@ void dismiss_worker(struct worker *w)
 	if (w->parent == getpid() &&
 	    (waitid(P_PID, (id_t)w->launcher, &ended, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0 ||
 	     kill(w->launcher, LAUNCHER_STOP) != 0))
-		w->launcher = 0; /* a worker that is still there ends with its socket */
+		w->launcher = 0; /* A worker that is still there ends with its socket. */
 	close(w->socket);
 	w->socket = -1;
 }

@@ -111,7 +111,8 @@ func (s *session) equip(news string) string {
 		err = s.apply(account.Equip{Login: s.last.Login, Held: held})
 	}
 	if err != nil {
-		if s.interrupted(err); errors.Is(err, account.ErrOutage) {
+		s.interrupted(err)
+		if errors.Is(err, account.ErrOutage) {
 			return maybeStoredNotice
 		}
 		return "What was just shown is void. " + noFallbackYet(before)

@@ -16,7 +16,7 @@ import (
 // converse applies an action, and goes on until the login has a result for the host.
 func (s *session) converse(action account.Action) pam.Result {
 	if s.keeper == nil {
-		return pam.Refuse // this worker has served no verify, as when a module has changed the user
+		return pam.Refuse // This worker has served no verify, as when a module has changed the user.
 	}
 	switch err := s.askUntilDecided(action); {
 	case errors.Is(err, errCannotAnswer):
@@ -83,7 +83,7 @@ func (s *session) askRetype() (account.Action, error) {
 		// It is compared with nothing but what this person has already typed.
 		return account.Mistype{Login: login}, nil
 	case entry.Device != s.typed.Device:
-		entry = capture.Entry{} // these timings are not from the login's place
+		entry = capture.Entry{} // These timings are not from the login's place.
 	}
 	return account.Retype{Login: login, Typed: typedOf(entry)}, nil
 }
@@ -168,7 +168,7 @@ func (s *session) conclude() pam.Result {
 // welcome tells an owner who has got in what she needs to know.
 func (s *session) welcome() {
 	if s.last.Reason == account.InGrace {
-		return // a program is reading
+		return // A program is reading, and no person.
 	}
 	recovered := s.last.Login.Verdict() == account.Recovered
 	news := s.attend(alarmNotice(s.last.Alarms, s.home.Now()))
@@ -187,7 +187,7 @@ func (s *session) attendNewcomer() {
 	standing := s.standing()
 	invited := standing.Phase == account.Invited && !standing.Until.IsZero() && !standing.Dormant
 	if r, overSSH := s.person.(*remote); overSSH && invited && !r.timed {
-		_ = s.host.Tell(invitedElsewhereNotice(standing)) // a script could not answer a prompt
+		_ = s.host.Tell(invitedElsewhereNotice(standing)) // This is no prompt, which a script could not answer.
 	} else if s.person.present() {
 		if reason == account.AutoTyped && !standing.Phase.Enrolled() {
 			news = typeByHandNotice

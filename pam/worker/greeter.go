@@ -49,7 +49,7 @@ func (g greeter) secret(reason, prompt string) ([]byte, error) {
 // tell waits, or the desktop would replace the text before it was read.
 func (g greeter) tell(text string) error {
 	answer, err := g.secret(text, "Press Enter to go on")
-	clear(answer) // it may be the password, typed out of habit
+	clear(answer) // It may be the password, typed out of habit.
 	return err
 }
 

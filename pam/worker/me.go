@@ -26,9 +26,9 @@ func (s *session) reply(failure error) pam.Result {
 	if card := &reply.Card; s.mayBeNamesake() {
 		card.Refusals, card.Places, card.Grace.Place = card.Refusals[:0], card.Places[:0], account.Nowhere
 	}
-	text, _ := json.Marshal(reply) // it has nothing that JSON cannot hold
+	text, _ := json.Marshal(reply) // It has nothing that JSON cannot hold.
 	for part := range slices.Chunk(text, pam.ReplyPart) {
-		_ = s.host.Tell(pam.ReplyPrefix + string(part)) // the command says if it has no whole reply
+		_ = s.host.Tell(pam.ReplyPrefix + string(part)) // The command says if it has no whole reply.
 	}
 	return pam.Cancel
 }

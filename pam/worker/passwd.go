@@ -15,10 +15,10 @@ func (s *session) notice() pam.Result {
 		return s.reply(s.serveRequest(s.call.Request))
 	}
 	if s.keeper.Policy.Audit == account.AuditHere {
-		s.keeper.Policy.Audit = account.NoAudit // other services will ask for the fallback
+		s.keeper.Policy.Audit = account.NoAudit // Other services will ask for the fallback.
 	}
 	if s.readAccount() == nil && s.standing().Enforced {
-		_ = s.host.Tell(passwordChangeNotice(s.call.User, s.standing())) // the change goes on regardless
+		_ = s.host.Tell(passwordChangeNotice(s.call.User, s.standing())) // The change goes on regardless.
 	}
 	return pam.Ignore
 }

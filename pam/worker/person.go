@@ -58,7 +58,8 @@ func meet(link *pam.Link, call pam.Call) (person, account.Origin) {
 	if !origin.Remote && !session.Ended && session.Host != "" {
 		origin.From, origin.Remote = brief(session.Host), true
 	}
-	if origin.Place = session.Place(); call.CallerUID != 0 && call.CallerUID != call.UID {
+	origin.Place = session.Place()
+	if call.CallerUID != 0 && call.CallerUID != call.UID {
 		origin.Place = origin.Place.CalledBy(brief(cmp.Or(call.Caller, fmt.Sprint(call.CallerUID))))
 	}
 	h := host.Inspect(pid, host.Items{
@@ -133,7 +134,7 @@ func (r *remote) password(reason, label string) (capture.Entry, error) {
 
 func (r *remote) secret(reason, prompt string) ([]byte, error) {
 	if !r.ownClient {
-		reason = screen.WithoutQR(reason) // stock ssh may show it as thousands of escapes
+		reason = screen.WithoutQR(reason) // Stock ssh may show a QR code as thousands of escapes.
 	}
 	return r.conversation.secret(reason, prompt)
 }
@@ -141,7 +142,7 @@ func (r *remote) secret(reason, prompt string) ([]byte, error) {
 func (r *remote) tell(text string) error {
 	answer, err := r.link.Ask(capture.Notice(text))
 	if err == nil && len(bytes.TrimSpace(answer)) > 0 {
-		return pam.ErrFailed // answered by something that did not read it
+		return pam.ErrFailed // Whatever has answered did not read the notice.
 	}
 	return err
 }

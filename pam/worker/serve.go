@@ -17,7 +17,7 @@ import (
 func Serve(fd int) error {
 	// One thread times keys while the other derives the key, even on one core.
 	runtime.GOMAXPROCS(2)
-	_ = os.Setenv("PATH", "/usr/bin:/bin") // for getent, before the cage closes
+	_ = os.Setenv("PATH", "/usr/bin:/bin") // This finds getent, which runs before the cage closes.
 	detached := cage.Detach()
 	link, err := pam.Connect(fd)
 	if err != nil {
@@ -34,8 +34,9 @@ func Serve(fd int) error {
 		if s == nil {
 			s = begin(link, call, detached)
 		}
+		s.call = call
 		var result pam.Result
-		if s.call = call; call.Line == pam.Capture {
+		if call.Line == pam.Capture {
 			result = s.capture(link)
 		} else {
 			result = s.serve()
@@ -54,7 +55,7 @@ func begin(link *pam.Link, call pam.Call, detached error) *session {
 	s.person, s.origin = meet(link, call)
 	s.disk.Warn = func(err error) { s.warn(account.CannotCharge, err, cureStore) }
 	writable := s.reachHome()
-	if call.Line != pam.Probe { // doctor changes nothing
+	if call.Line != pam.Probe { // A probe must change nothing, since doctor runs it.
 		config.Publish()
 	}
 	if err := errors.Join(detached, cage.Close(writable...)); err != nil {
@@ -75,7 +76,8 @@ func (s *session) capture(link *pam.Link) pam.Result {
 	handOver := func(password []byte) {
 		link.SetAuthTok(password)
 		s.checked = s.home.Now()
-		if handedOver = true; profile.Timings.Salt != nil {
+		handedOver = true
+		if profile.Timings.Salt != nil {
 			s.key = derive(pam.AsItem(password), profile.Timings)
 		}
 	}
@@ -95,7 +97,8 @@ func (s *session) capture(link *pam.Link) pam.Result {
 	if s.typed, err = s.person.password("", ""); err != nil {
 		return s.cancelled(err)
 	}
-	if s.typed.Password = pam.AsItem(s.typed.Password); !handedOver {
+	s.typed.Password = pam.AsItem(s.typed.Password)
+	if !handedOver {
 		handOver(s.typed.Password)
 	}
 	return pam.Ignore

@@ -42,7 +42,7 @@ func openTerminal(link *pam.Link, h host.Host) (*terminal, bool) {
 		return nil, false
 	}
 	if h.Revoked() {
-		_ = tty.Close() // nothing was written
+		_ = tty.Close() // Nothing has been written to it.
 		return nil, false
 	}
 	tty.Term, tty.Stars, tty.Seat = h.Term, h.Stars, seat.OfProcess(link.Host())
@@ -84,7 +84,7 @@ func (t *terminal) until(deadline time.Time) { t.deadline = deadline }
 // ask has the host take the signals that it would have taken at its own prompt.
 func (t *terminal) ask(reason, prompt string) (capture.Entry, error) {
 	if reason != "" {
-		_ = t.tell(reason) // a dead terminal fails the prompt too
+		_ = t.tell(reason) // A dead terminal fails the prompt too.
 	}
 	for stops := 0; ; stops++ {
 		entry, err := t.read(prompt)

@@ -74,7 +74,7 @@ func (s *session) serve() pam.Result {
 // verify is reached with the right password only.
 func (s *session) verify() pam.Result {
 	if _, dormant := s.peek(); s.key == nil && dormant {
-		return pam.Ignore // without the cost of a key
+		return pam.Ignore // This spares the user the cost of a key.
 	}
 	s.openAccount()
 	s.choosePassword()
@@ -108,7 +108,8 @@ func (s *session) openAccount() {
 		s.keeper = &store.Keeper{Home: s.home, Who: who, Key: s.keyFor}
 	}
 	settings, err := s.settings()
-	if s.keeper.Policy = settings.Policy(s.call.Service); err != nil {
+	s.keeper.Policy = settings.Policy(s.call.Service)
+	if err != nil {
 		s.warn(account.ConfigBroken, err, "mend or delete the file; until then the last good one holds")
 	}
 }
@@ -133,7 +134,8 @@ func (s *session) choosePassword() {
 		return
 	}
 	capturedKey := s.key
-	if s.usePassword(capture.Entry{Password: s.call.AuthTok}, nil); len(captured.Password) > 0 && !opens() {
+	s.usePassword(capture.Entry{Password: s.call.AuthTok}, nil)
+	if len(captured.Password) > 0 && !opens() {
 		s.usePassword(captured, capturedKey)
 	}
 }

@@ -37,7 +37,8 @@ func ParseCommand(argv []string) Command {
 			i++
 			value += " " + argv[i]
 		}
-		switch value = strings.TrimSpace(value); flag {
+		value = strings.TrimSpace(value)
+		switch flag {
 		case 'f':
 			c.Config = filepath.Clean(value)
 		case 'g': // This overrules whatever came before it.
