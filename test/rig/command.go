@@ -32,6 +32,9 @@ type Cmd struct {
 // Command returns a command for root.
 func Command(args ...string) Cmd { return Cmd{Args: args} }
 
+// Urgent returns a command for root that keystrokes pass through, which other tests must not delay.
+func Urgent(args ...string) Cmd { return Cmd{Args: args, Urgent: true} }
+
 // Shell returns a command that runs a script with `sh -e`. The args become $1 and on.
 func Shell(script string, args ...string) Cmd {
 	return Command(append([]string{"sh", "-ec", script, "sh"}, args...)...)

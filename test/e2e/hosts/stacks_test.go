@@ -43,6 +43,14 @@ auth required pam_deny.so
 `,
 }
 
+// faillockTally returns what faillock lists for a user, and whether that includes a failure that still counts.
+// faillock marks such a failure with V, for valid.
+func (m *machine) faillockTally(user string) (tally string, hasFailure bool) {
+	m.t.Helper()
+	tally = m.Sh(`faillock --user "$1"`, user)
+	return tally, strings.Contains(tally, " V\n")
+}
+
 func TestFaillock(t *testing.T) {
 	t.Parallel()
 	su := su
@@ -65,7 +73,7 @@ func TestFaillock(t *testing.T) {
 			term.Expect("Recovery code: ")
 			term.Paste(m.codes[0])
 			term.Expect(admitted)
-			if tally := m.Sh("faillock --user alice"); strings.Contains(tally, " V\n") {
+			if tally, hasFailure := m.faillockTally("alice"); hasFailure {
 				t.Errorf("faillock holds her retypes against her:\n%s", tally)
 			}
 		})
@@ -80,7 +88,7 @@ func TestFaillock(t *testing.T) {
 			term.Type(password, m.alice.Usual())
 			m.refused(term, su)
 			m.wantVerdicts()
-			if tally := m.Sh("faillock --user alice"); !strings.Contains(tally, " V\n") {
+			if tally, hasFailure := m.faillockTally("alice"); !hasFailure {
 				t.Errorf("faillock lists no failure:\n%s", tally)
 			}
 

@@ -118,7 +118,7 @@ func TestParallelImpostorsShareOneBudget(t *testing.T) {
 // strace kills the worker at its first sync, which is the charge's.
 func TestKillingTheWorkerBuysNoTry(t *testing.T) {
 	d := newDesk(t)
-	killed := rig.Command("nice", "-n", "-15", "strace", "-f", "-o", "/dev/null", "-e", "trace=fdatasync",
+	killed := rig.Urgent("strace", "-f", "-o", "/dev/null", "-e", "trace=fdatasync",
 		"-e", "inject=fdatasync:signal=KILL", "pamtester", service, "alice", "authenticate")
 	d.expect(out, try{cmd: killed, typing: d.owner.Usual()})
 	d.wantLog("reason=worker-crashed")

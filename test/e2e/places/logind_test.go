@@ -76,7 +76,7 @@ func TestTheGateKnowsHerNetwork(t *testing.T) {
 // atSeat logs alice in as a display manager would, and runs a script from her profile.
 func (s *site) atSeat(script string) rig.Cmd {
 	s.WriteFile("/home/alice/.bash_profile", script+"\nexit\n", 0o644)
-	return urgent("env", "XDG_SEAT=seat0", "login", "-p", "-f", "alice")
+	return rig.Urgent("env", "XDG_SEAT=seat0", "login", "-p", "-f", "alice")
 }
 
 func TestTheEnvironmentChoosesNoPlace(t *testing.T) {

@@ -24,7 +24,7 @@ func (s *site) mosh(address string, roundTrip time.Duration, script string) *rig
 		return !strings.Contains(s.Sh(`cat /run/systemd/sessions/*[0-9]`), "STATE=active")
 	})
 	port := s.delay(connect[1], roundTrip/2)
-	return s.Spawn(urgent("mosh-client", "127.0.0.1", port).
+	return s.Spawn(rig.Urgent("mosh-client", "127.0.0.1", port).
 		WithEnv("MOSH_KEY="+connect[2], "LANG=C.UTF-8", "TERM=xterm", "MOSH_PREDICTION_DISPLAY=never"))
 }
 

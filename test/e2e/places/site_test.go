@@ -54,7 +54,7 @@ func (s *site) serve(enable ...string) {
 	for _, arguments := range enable {
 		s.Sh(`keyprint enable --yes ` + arguments)
 	}
-	s.Start(urgent("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
+	s.Start(rig.Urgent("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
 	s.Eventually("sshd", func() bool { return strings.Contains(s.Log(), "Server listening on") })
 }
 
@@ -63,22 +63,17 @@ func (s *site) configure(lines ...string) {
 	s.Sh(`printf '%s\n' "$@" >>/etc/ssh/sshd_config.d/50-site.conf`, lines...)
 }
 
-// urgent is a command that keystrokes pass through, which other tests must not delay.
-func urgent(args ...string) rig.Cmd {
-	return rig.Cmd{Args: args, Urgent: true}
-}
-
 // device logs alice in with keyprint-ssh, from the device of that name.
 func device(name, address string, options ...string) rig.Cmd {
 	ssh := []string{"keyprint-ssh", "-b", address, "-oPreferredAuthentications=publickey,keyboard-interactive",
 		"-oNumberOfPasswordPrompts=1"}
-	return urgent(slices.Concat(ssh, options, []string{"alice@127.0.0.1", whoami})...).
+	return rig.Urgent(slices.Concat(ssh, options, []string{"alice@127.0.0.1", whoami})...).
 		WithEnv("XDG_CONFIG_HOME=/root/" + name)
 }
 
 // session runs a script in an SSH session that a user opens with a key.
 func session(user, address, script string) rig.Cmd {
-	return urgent("ssh", "-t", "-i", "/root/key", "-b", address, user+"@127.0.0.1", script)
+	return rig.Urgent("ssh", "-t", "-i", "/root/key", "-b", address, user+"@127.0.0.1", script)
 }
 
 // job runs a script as a user, outside any session.

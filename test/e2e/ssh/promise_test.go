@@ -86,7 +86,7 @@ func (s *site) wantUnguarded(cause string) {
 func (s *site) serveWith(args ...string) (stop func()) {
 	s.t.Helper()
 	started := strings.Count(s.Log(), "Server listening on")
-	server := s.Start(urgent(append(args, "-D", "-4", "-o", "ListenAddress=127.0.0.1")...))
+	server := s.Start(rig.Urgent(append(args, "-D", "-4", "-o", "ListenAddress=127.0.0.1")...))
 	s.awaitLog("Server listening on", started+1)
 	s.offered("bob") // sshd has set its title once it answers.
 	return func() {

@@ -119,17 +119,15 @@ func (s *site) guard(flags ...string) {
 // serve starts sshd.
 func (s *site) serve() {
 	s.t.Helper()
-	s.Start(urgent("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
+	s.Start(rig.Urgent("/usr/sbin/sshd", "-D", "-4", "-o", "ListenAddress=127.0.0.1"))
 	s.awaitLog("Server listening on", 1)
 }
 
-func urgent(args ...string) rig.Cmd { return rig.Cmd{Args: args, Urgent: true} }
-
-func (s *site) spawn(args ...string) *rig.Terminal { return s.Spawn(urgent(args...)) }
+func (s *site) spawn(args ...string) *rig.Terminal { return s.Spawn(rig.Urgent(args...)) }
 
 // spawnInKitty uses a terminal that reports key releases.
 func (s *site) spawnInKitty(args ...string) *rig.Terminal {
-	return s.Terminal().SpeakKitty().Start(urgent(args...).WithEnv("TERM=xterm-kitty"))
+	return s.Terminal().SpeakKitty().Start(rig.Urgent(args...).WithEnv("TERM=xterm-kitty"))
 }
 
 func (s *site) awaitLog(text string, times int) {

@@ -97,7 +97,7 @@ func bySudo(user string) rig.Cmd  { return rig.Command("sudo", "-k", "true").As(
 // Keys pass through the client, so other tests must not delay it.
 func bySSH(client string) way {
 	return func(user string) rig.Cmd {
-		return rig.Cmd{Args: []string{client, user + "@localhost", "true"}, Urgent: true}
+		return rig.Urgent(client, user+"@localhost", "true")
 	}
 }
 
