@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Ask is Read for a program that owns its process. It raises the signals that a
+// Ask reads a password as Read does, for a program that owns its process. It raises the signals that a
 // stock prompt would get, asks again when it is continued after a stop, and
 // restores the terminal before a signal from elsewhere ends the process. If
 // the program survives the signal, Ask returns Signalled.
@@ -45,7 +45,7 @@ func (t *Terminal) Ask(ctx context.Context, prompt string) (Entry, error) {
 	}
 }
 
-// readCatching is Read, cut short by any signal that would end the process.
+// readCatching calls Read, and cuts it short at any signal that would end the process.
 func (t *Terminal) readCatching(ctx context.Context, prompt string) (Entry, syscall.Signal, error) {
 	signals := make(chan os.Signal, 1)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {

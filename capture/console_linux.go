@@ -12,7 +12,7 @@ const (
 
 	kdGetMode, kdText = 0x4b3b, 0
 
-	// activeConsole names the console on the screen, and is urgent after a switch.
+	// activeConsole is the file that names the console on the screen. After a switch, select reports it as urgent.
 	activeConsole = "/sys/class/tty/tty0/active"
 )
 
@@ -42,5 +42,5 @@ func (c textConsole) InFront() bool {
 	return err == nil && mode == kdText
 }
 
-// Has holds for every keyboard, since the kernel gives them all to the console.
+// Has is true for every keyboard, since the kernel gives them all to the console.
 func (textConsole) Has(string) bool { return true }

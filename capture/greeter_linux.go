@@ -38,7 +38,8 @@ func Overhear(seat Seat, heldBack time.Duration, ask func() ([]byte, error)) (En
 	}()
 	password, err := ask()
 	_ = unix.Close(answered[1])
-	if <-listened; err != nil {
+	<-listened
+	if err != nil {
 		return Entry{}, err
 	}
 	return k.entryFor(password, now()-heldBack), nil
@@ -65,7 +66,8 @@ func (k *keyboards) listenUntil(answered int) {
 		} else if awaitsSeat {
 			k.openDevices()
 		}
-		if k.update(&w); w.readable.IsSet(answered) {
+		k.update(&w)
+		if w.readable.IsSet(answered) {
 			return
 		}
 	}

@@ -37,7 +37,7 @@ type keyboards struct {
 	timesCopied bool // The line has the keyboards' times.
 }
 
-// openKeyboards takes a nil seat too, and then does nothing.
+// openKeyboards starts listening to a seat's keyboards. If the seat is nil, it opens nothing.
 func openKeyboards(seat Seat) *keyboards {
 	_, console := seat.(textConsole)
 	k := &keyboards{seat: seat, consoleSwitch: -1, shared: !console}
@@ -157,7 +157,8 @@ func (k *keyboards) update(w *waitSet) {
 		}
 		more = more || sizes[i] == len(buffers[i])
 	}
-	if k.devices = slices.DeleteFunc(k.devices, func(fd int) bool { return fd < 0 }); more {
+	k.devices = slices.DeleteFunc(k.devices, func(fd int) bool { return fd < 0 })
+	if more {
 		k.update(&waitSet{})
 	}
 }

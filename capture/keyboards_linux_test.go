@@ -102,7 +102,7 @@ func TestDesktopGivesBackTheTyping(t *testing.T) {
 		if len(want) < fewestKeys {
 			t.Skip()
 		}
-		// A false start, erased by holding Backspace.
+		// The typist makes a false start, and erases it by holding Backspace.
 		d.deliver(100*ms, 'x')
 		for i := range time.Duration(9) {
 			d.deliver(200*ms+i*40*ms, '\b')
@@ -140,11 +140,13 @@ func TestNoRhythmIsBorrowed(t *testing.T) {
 		}
 		var want scorer.Typing
 		for i, m := range presses {
-			if presses[i].at += ms; c.lag != nil {
+			presses[i].at += ms
+			if c.lag != nil {
 				presses[i].at += c.lag(i)
 			}
 			d.deliver(presses[i].at, m.char)
-			if want = append(want, scorer.Key{Interval: none, Hold: none}); i > 0 {
+			want = append(want, scorer.Key{Interval: none, Hold: none})
+			if i > 0 {
 				want[i].Interval = presses[i].at - presses[i-1].at
 			}
 		}
@@ -176,7 +178,8 @@ func TestKeysTypedElsewhereWakeNoPrompt(t *testing.T) {
 	d.press(evenTyping(5))
 	var w waitSet
 	d.watch(&w)
-	if must(w.wait(0)); w.readable.IsSet(d.pipe[0]) {
+	must(w.wait(0))
+	if w.readable.IsSet(d.pipe[0]) {
 		t.Error("the keyboard ended the wait")
 	}
 }
@@ -188,7 +191,8 @@ func TestAByteTakesTheSameChecksWithOrWithoutAKey(t *testing.T) {
 	before := d.front.asked
 	d.deliver(0, 'a')
 	d.key(0, codeA, keyDown)
-	if d.deliver(0, 'a'); d.front.asked != before+2 {
+	d.deliver(0, 'a')
+	if d.front.asked != before+2 {
 		t.Errorf("two bytes took %d checks", d.front.asked-before)
 	}
 }
@@ -198,7 +202,8 @@ func TestKeysOfAnotherSessionAreDropped(t *testing.T) {
 	defer d.leave()
 	d.press(evenTyping(5))
 	d.front.behind.Store(true)
-	if d.update(&waitSet{}); len(d.presses) > 0 || d.listening() {
+	d.update(&waitSet{})
+	if len(d.presses) > 0 || d.listening() {
 		t.Errorf("%d presses were kept; listening: %t", len(d.presses), d.listening())
 	}
 }
@@ -207,12 +212,14 @@ func TestNoKeyCodeOutlivesItsKey(t *testing.T) {
 	d := newDesktop()
 	defer d.leave()
 	d.press(evenTyping(5))
-	if d.update(&waitSet{}); len(d.presses) != 5 || d.held != (held{}) {
+	d.update(&waitSet{})
+	if len(d.presses) != 5 || d.held != (held{}) {
 		t.Errorf("%d presses, and these codes: %v", len(d.presses), d.held)
 	}
 	d.key(time.Minute, codeA, keyDown)
 	d.update(&waitSet{})
-	if d.close(); d.held != (held{}) {
+	d.close()
+	if d.held != (held{}) {
 		t.Errorf("these codes are left: %v", d.held)
 	}
 }

@@ -16,7 +16,7 @@ const (
 	// replyWait bounds the wait for the reply to deviceQuery, which takes one
 	// round trip to the terminal.
 	replyWait = 2 * time.Second
-	// maxWakeUps is how long a prompt listens to keyboards. Typing needs far
+	// After maxWakeUps wake-ups, a prompt stops listening to keyboards. Typing needs far
 	// fewer, and a flood must not fill the memory with their log.
 	maxWakeUps = 1 << 14
 )
@@ -29,7 +29,7 @@ type listener struct {
 	keys      decoder
 	keyboards *keyboards
 	wakeUps   int
-	stars     int // So many are on the screen.
+	stars     int // This counts the stars on the screen.
 }
 
 func (t *Terminal) newListener(found *unix.Termios) *listener {
@@ -135,7 +135,7 @@ func (l *listener) close(dropInput bool) {
 func (l *listener) turnEventsOff() {
 	t := l.terminal
 	eventsOff := t.Undo()
-	// After a pasted Enter, what waits is the next reader's.
+	// After a pasted Enter, any input that is waiting belongs to the next reader.
 	if !l.keys.gotEvent || l.keys.lastWasText && t.hasInput() {
 		t.show(eventsOff)
 		return
@@ -158,7 +158,8 @@ func (t *Terminal) hasInput() bool {
 // a single byte, so as to leave whatever follows Enter.
 func (l *listener) listenOnce(deadline time.Duration, fds ...int) error {
 	// A terminal that sends key events has no need of the keyboards.
-	if l.wakeUps++; l.wakeUps == maxWakeUps || l.keys.gotEvent {
+	l.wakeUps++
+	if l.wakeUps == maxWakeUps || l.keys.gotEvent {
 		l.keyboards.close()
 	}
 	var w waitSet

@@ -14,10 +14,10 @@ func shortenTimeSlice() (undo func()) { return func() {} }
 
 func discardInput(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, unix.TCIFLUSH) }
 
-// isPseudo holds for every terminal that people use on macOS.
+// isPseudo is true for every terminal that people use on macOS.
 func isPseudo(int) bool { return true }
 
-// seat is nil: only Linux lets a program read the keyboards.
+// seat returns nil: only Linux lets a program read the keyboards.
 func (*Terminal) seat() Seat { return nil }
 
 // keyboards stands in for the Linux type, and never has a key.

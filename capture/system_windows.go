@@ -17,7 +17,7 @@ var (
 	queryPerformanceFrequency = kernel32.NewProc("QueryPerformanceFrequency")
 )
 
-// hasConsoleWindow holds under Windows Terminal too, where the window is hidden.
+// hasConsoleWindow is true under Windows Terminal too, where the window is hidden.
 func hasConsoleWindow() bool {
 	window, _, _ := getConsoleWindow.Call()
 	return window != 0

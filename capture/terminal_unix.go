@@ -44,7 +44,7 @@ func Open(path string) (*Terminal, error) {
 	if _, err := unix.IoctlGetTermios(in, getTermios); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s is not a terminal: %w", path, err), unix.Close(in))
 	}
-	// Not os.OpenFile: Go's poller does not work on macOS's /dev/tty.
+	// This avoids os.OpenFile, because Go's poller does not work on macOS's /dev/tty.
 	out, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, errors.Join(&os.PathError{Op: "open", Path: path, Err: err}, unix.Close(in))
@@ -88,7 +88,8 @@ func (t *Terminal) Undo() string {
 	return off
 }
 
-// eventRequests has none for a console or a serial line, whatever TERM claims.
+// eventRequests returns what turns key events on and off. It returns nothing for a console or a serial line,
+// whatever TERM claims.
 func (t *Terminal) eventRequests() (on, off string) {
 	if !isPseudo(t.in) {
 		return "", ""

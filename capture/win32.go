@@ -61,7 +61,8 @@ func parseWin32Event(sequence []byte) (e win32Event, ok bool) {
 	for i := range numbers {
 		var field []byte
 		field, fields, _ = bytes.Cut(fields, []byte(";"))
-		if numbers[i] = takeNumber(&field); numbers[i] > math.MaxUint16 {
+		numbers[i] = takeNumber(&field)
+		if numbers[i] > math.MaxUint16 {
 			return e, false
 		}
 	}
@@ -98,7 +99,8 @@ func (e win32Event) appendBytes(to []byte, surrogate *rune) []byte {
 	case r == 0: // This is a modifier or a dead key.
 		return to
 	case utf16.IsSurrogate(r):
-		if r, *surrogate = utf16.DecodeRune(*surrogate, r), r; r == utf8.RuneError {
+		r, *surrogate = utf16.DecodeRune(*surrogate, r), r
+		if r == utf8.RuneError {
 			return to
 		}
 		*surrogate = 0

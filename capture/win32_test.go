@@ -12,7 +12,7 @@ import (
 	"keyprint/scorer"
 )
 
-// wrap sends text as Windows does what no key has typed.
+// wrap encodes text in the way that Windows sends characters that no key has typed.
 func wrap(text string) string {
 	var wrapped strings.Builder
 	for _, char := range text {

@@ -23,7 +23,7 @@ const maxSize = 64 << 10
 // Mode says whether the machine acts on its verdicts.
 type Mode string
 
-// The modes.
+// These are the modes that a config can set.
 const (
 	Enforce Mode = "enforce"
 	Audit   Mode = "audit"
@@ -32,7 +32,7 @@ const (
 // NewPlaces says what becomes of a typing at a place that is not familiar.
 type NewPlaces string
 
-// The choices.
+// These are the ways to treat a typing at a new place.
 const (
 	AskFallback NewPlaces = "fallback"
 	Score       NewPlaces = "score"
@@ -72,7 +72,8 @@ type source struct {
 func load(path string) (c Config, from source, err error) {
 	file, err := trusted.Open(path, os.O_RDONLY)
 	if _, absent := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && absent != nil {
-		return Default(), source{}, nil // but a dangling link is a config gone missing
+		// Only a file that is really absent means the defaults. A dangling link is a config that has gone missing.
+		return Default(), source{}, nil
 	}
 	if err != nil {
 		return Default(), source{}, err
@@ -103,7 +104,8 @@ var Companions = map[string][]string{
 func (c Config) Services() []string { return slices.Concat(c.RequireReleases, c.AuditServices) }
 
 func covers(services []string, service string) bool {
-	service = strings.ToLower(service) // as libpam does
+	// Libpam also puts a service's name into lower case.
+	service = strings.ToLower(service)
 	return slices.ContainsFunc(services, func(s string) bool {
 		s = strings.ToLower(s)
 		return s == service || slices.Contains(Companions[s], service)

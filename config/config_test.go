@@ -87,7 +87,8 @@ func TestOnlyAnAbsentFileMeansDefaults(t *testing.T) {
 		"not a regular file": func(path string) error { return os.Mkdir(path, 0o700) },
 		"limit of 64 KiB":    func(path string) error { return os.WriteFile(path, make([]byte, maxSize+1), 0o600) },
 		"written by others": func(path string) error {
-			_ = os.WriteFile(path, nil, 0o600) // Chmod fails if this did
+			// If the write fails, so does Chmod.
+			_ = os.WriteFile(path, nil, 0o600)
 			return os.Chmod(path, 0o666)
 		},
 	} {

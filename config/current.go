@@ -11,7 +11,7 @@ import (
 	"keyprint/account/trusted"
 )
 
-// files are the config, and what is published of it.
+// files holds the paths of the config and of what Publish writes about it.
 type files struct {
 	config string
 	// lastGood is a copy of the config as it last stood without a fault. There is
@@ -49,7 +49,8 @@ func (f files) publish() {
 	}
 	old, _ := os.ReadFile(f.lastGood)
 	if !bytes.Equal(old, from.text) && (len(from.text) == 0 || trusted.Replace(f.lastGood, from.text, 0o600) != nil) {
-		_ = os.Remove(f.lastGood) // the defaults are safer than a stale copy
+		// The defaults are safer than a stale copy.
+		_ = os.Remove(f.lastGood)
 	}
 	if c.Mode != Audit {
 		_ = os.RemoveAll(f.audit)

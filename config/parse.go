@@ -109,7 +109,8 @@ func Parse(text string) (Config, error) {
 }
 
 func checkNesting(text string) error {
-	braces := 0 // inline tables may span lines
+	// Braces are counted over the whole text, because an inline table may span lines.
+	braces := 0
 	for i, line := range strings.Split(text, "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue

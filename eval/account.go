@@ -23,7 +23,8 @@ var (
 type loginAccount struct {
 	memory account.Memory
 	now    account.Moment
-	fixed  func(scorer.Typing) bool // judges in the product's place, if set
+	// fixed, if it is set, judges each try in place of the product.
+	fixed func(scorer.Typing) bool
 }
 
 func newLoginAccount(password string, enrolment []scorer.Typing, o LoginOptions) loginAccount {
@@ -62,7 +63,8 @@ func (a *loginAccount) login(typings []scorer.Typing) int {
 	}
 	var last account.Effects
 	for i, typing := range typings {
-		if last = a.try(familiarPlace, last, typing); last.Verdict == account.Pass {
+		last = a.try(familiarPlace, last, typing)
+		if last.Verdict == account.Pass {
 			return i + 1
 		}
 		if last.Ask != account.AskRetype {
@@ -76,15 +78,16 @@ func (a *loginAccount) login(typings []scorer.Typing) int {
 	return 0
 }
 
-// attack is login for a thief at the owner's own place. He has no fallback, and works on a copy.
+// attack has a thief try typings at the owner's own place, and returns what login would. He has no fallback, and
+// works on a copy of the account.
 func (a loginAccount) attack(typings []scorer.Typing) int { return a.attackInPlace(typings) }
 
-// attackInPlace is attack on the account itself.
+// attackInPlace is like attack, but changes the account itself and not a copy.
 func (a *loginAccount) attackInPlace(typings []scorer.Typing) int {
 	return a.attackFrom(familiarPlace, typings)
 }
 
-// attackFromElsewhere is attack from a device that the owner has never used.
+// attackFromElsewhere is like attack, but comes from a device that the owner has never used.
 func (a loginAccount) attackFromElsewhere(typings []scorer.Typing) int {
 	return a.attackFrom(unfamiliarPlace, typings)
 }

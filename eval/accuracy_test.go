@@ -25,7 +25,8 @@ func TestBenchmarkAccuracy(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		signal scorer.Signal
-		eer    float64 // at most
+		// eer is the highest equal error rate that passes the test.
+		eer float64
 	}{
 		{"cmu.csv", scorer.Full, 0.031},
 		{"cmu.csv", scorer.Press, 0.06},
@@ -49,7 +50,8 @@ func TestBenchmarkAccuracy(t *testing.T) {
 
 func TestAccuracyGrowsWithTheEnrolment(t *testing.T) {
 	bySignal(t, func(t *testing.T, signal scorer.Signal) {
-		const subjects = 12 // enough to show the trend
+		// A few subjects are enough to show the trend.
+		const subjects = 12
 		r, err := Growth(subjectsOf(t, "bksd.csv", signal)[:subjects], LoginOptions{})
 		if err != nil {
 			t.Fatal(err)

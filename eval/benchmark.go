@@ -13,9 +13,13 @@ import (
 )
 
 const (
-	benchmarkTypings = 10  // the fewest that a subject needs to take part
-	impostorTypings  = 5   // taken from the start of each other subject
-	sampledScores    = 500 // kept of a kind, or memory would grow as subjects squared
+	// benchmarkTypings is the fewest typings that a subject needs to take part.
+	benchmarkTypings = 10
+	// impostorTypings is how many of each other subject's first typings are scored as an impostor's.
+	impostorTypings = 5
+	// sampledScores is the most genuine scores, and the most impostor scores, that are kept for one subject. Without a
+	// limit, memory would grow with the square of the number of subjects.
+	sampledScores = 500
 )
 
 // Trainer learns one subject's typings, oldest first, and returns the function

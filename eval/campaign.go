@@ -12,9 +12,10 @@ import (
 type campaign struct {
 	// The victims' accounts were made with these options. A thief has Budget tries at each.
 	LoginOptions
-	files     [][]dataset.Subject
-	victims   []victim
-	pressOnly bool // the thieves send no release times
+	files   [][]dataset.Subject
+	victims []victim
+	// pressOnly says that the thieves send no release times.
+	pressOnly bool
 	seed      uint64
 }
 
@@ -26,9 +27,11 @@ type victim struct {
 
 // moment is an account just before one of its owner's logins.
 type moment struct {
-	account  loginAccount
-	position int           // of the owner's next typing
-	last     scorer.Typing // the owner's latest, which only the days protocol records
+	account loginAccount
+	// position is the index of the owner's next typing.
+	position int
+	// last is the owner's latest typing. Only the days protocol records it.
+	last scorer.Typing
 }
 
 // attack returns a tally for each victim, which is empty if the thief cannot attack them.

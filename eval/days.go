@@ -54,7 +54,8 @@ type DaysRates struct {
 
 // OwnerDays is one owner's part of a DaysResult.
 type OwnerDays struct {
-	File    int    `json:"file"` // counted from 1
+	// File is the number of the owner's file, counted from 1.
+	File    int    `json:"file"`
 	Subject string `json:"subject"`
 	DaysRates
 }

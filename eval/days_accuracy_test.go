@@ -61,7 +61,8 @@ func (limits percents) check(t *testing.T, files [][]dataset.Subject) DaysResult
 	}
 	for thief, limit := range limits.thieves {
 		rate, _ := r.Breakin(thief)
-		if t.Logf("%s %.1f", thief, 100*rate); 100*rate > limit {
+		t.Logf("%s %.1f", thief, 100*rate)
+		if 100*rate > limit {
 			t.Errorf("want %s to get in %v%% at most", thief, limit)
 		}
 	}

@@ -19,7 +19,8 @@ func TestScheduleFollowsTheSessions(t *testing.T) {
 	if got := ScheduleOf(s, 20); got.Enrolled != 22 || !slices.Equal(got.Logins, []int{22, 27, 40}) {
 		t.Errorf("got %+v", got)
 	}
-	if s.Breaks = nil; len(ScheduleOf(s, 20).Logins) != 0 {
+	s.Breaks = nil
+	if len(ScheduleOf(s, 20).Logins) != 0 {
 		t.Error("a single session has logins")
 	}
 }
@@ -36,10 +37,11 @@ func daily(seed uint64) dataset.Subject {
 
 func TestDaysCountsAsTheProtocolSays(t *testing.T) {
 	owner, far := daily(1), typist.New(1, "password").Impostor()
-	for _, i := range []int{23, 29, 30, 31} { // a retry at the second login, and the fallback at the fourth
+	// The owner needs a retry at the second login, and the fallback at the fourth.
+	for _, i := range []int{23, 29, 30, 31} {
 		owner.Typings[i] = far
 	}
-	// The twin is no owner. Only as practised as at the third login do they type like one.
+	// The twin is no owner. They type like the owner only at the position of the third login.
 	twin := dataset.Subject{Name: "twin", Typings: slices.Repeat(owner.Typings[31:], 32)}
 	twin.Typings[26] = owner.Typings[26]
 	r, err := Days([][]dataset.Subject{{owner, twin}, {daily(2)}}, DaysOptions{Thieves: []Thief{Cold, Practised}})
@@ -107,7 +109,8 @@ func TestTheScriptKnowsNothingOfTheOwners(t *testing.T) {
 func TestThievesWhoChooseAreCountedOnOtherOwners(t *testing.T) {
 	var crowd []dataset.Subject
 	for seed := range uint64(SearcherOwners) {
-		crowd = append(crowd, daily(seed%2)) // the odd are one typist, and the even another
+		// The odd subjects are one typist, and the even subjects are another.
+		crowd = append(crowd, daily(seed%2))
 	}
 	options := DaysOptions{Thieves: []Thief{Informed, Searcher}}
 	if r, err := Days([][]dataset.Subject{crowd}, options); err != nil || *r.Searcher > 0.25 {

@@ -25,7 +25,8 @@ func TestAColdFirstTryAgainstANovicesEnrolment(t *testing.T) {
 				}
 			}
 		}
-		if t.Logf("%s: %.1f%% pass", c.signal, passes.percent()); passes.percent() > c.most {
+		t.Logf("%s: %.1f%% pass", c.signal, passes.percent())
+		if passes.percent() > c.most {
 			t.Errorf("%s: that is over %.0f%%", c.signal, c.most)
 		}
 	}

@@ -67,7 +67,8 @@ func (a loginAccount) passes(typing scorer.Typing) bool {
 
 func TestOwnerGetsInAfterAThief(t *testing.T) {
 	bySignal(t, func(t *testing.T, signal scorer.Signal) {
-		var fallback [Tries]rate // by the thief's refusals
+		// The index is the number of times that the thief was refused.
+		var fallback [Tries]rate
 		visit(t, signal, func(a loginAccount, own []scorer.Typing, thieves [][]scorer.Typing) {
 			for refusals := range fallback {
 				if attacked := a; attacked.attackInPlace(thieves[0][:refusals]) == 0 {
@@ -102,7 +103,8 @@ func TestHidingTimesGainsAThiefNothing(t *testing.T) {
 		cases := []struct {
 			intervals, skip, holds int
 			owner                  rate
-			thief                  [10]rate // by where the gap starts
+			// thief has a rate for each key at which the hidden times can start.
+			thief [10]rate
 		}{
 			{}, {intervals: 1}, {intervals: 2, holds: 1}, {intervals: 3, holds: 2}, {intervals: 3, skip: 1},
 			{holds: 2}, {holds: 5},

@@ -10,16 +10,22 @@ import (
 )
 
 const (
-	loginTypings   = 50 // the fewest that a subject needs to take part
-	loginGroup     = 5  // typings set aside for one login
-	assumedDay     = 50 // typings, where no sessions are recorded
-	loginAttackers = 5  // other subjects who attack before each login
+	// loginTypings is the fewest typings that a subject needs to take part.
+	loginTypings = 50
+	// loginGroup is how many typings are set aside for one login.
+	loginGroup = 5
+	// assumedDay is how many typings count as one day in a data set that records no sessions.
+	assumedDay = 50
+	// loginAttackers is how many other subjects attack before each login.
+	loginAttackers = 5
 )
 
 // LoginOptions varies the logins protocol. The zero value is the protocol itself.
 type LoginOptions struct {
-	Enrol      int // typings to enrol on; 0 means scorer.OrdinaryEnrolment
-	Budget     int // 0 means scorer.DefaultBudget
+	// Enrol is how many typings an account enrols on. Zero means scorer.OrdinaryEnrolment.
+	Enrol int
+	// Budget is how many refusals an account may gather. Zero means scorer.DefaultBudget.
+	Budget     int
 	Strictness scorer.Strictness
 	// Fixed, if set, stands in for the product: its predicate judges each try
 	// alone, and nothing is learned.

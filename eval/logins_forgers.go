@@ -25,7 +25,8 @@ func Forgers(subjects []dataset.Subject, o LoginOptions) ([]ForgerResult, error)
 		v, logins := victim{subject: owner}, 0
 		stride := max(1, (len(p.subjects[owner].Typings)-p.Enrol)/loginGroup/forgerMoments)
 		p.live(owner, func(a loginAccount, position int) {
-			if logins++; logins%stride == 0 {
+			logins++
+			if logins%stride == 0 {
 				v.moments = append(v.moments, moment{account: a, position: position})
 			}
 		})

@@ -13,10 +13,14 @@ func TestLoginsCountsAsTheProtocolSays(t *testing.T) {
 	// Enrolment takes 0 to 19. The six logins start at 20, 25, ... 45, and 50 and 51 are left over.
 	subjects := []dataset.Subject{numbered("a", 0, 52), numbered("too few", 100, 49), numbered("b", 200, 50)}
 	accepted := map[float64]bool{
-		20: true, 26: true, 32: true, 38: true, 50: true, // tries 1, 2 and 3; one past the budget; one left over
-		202: true, // the third cold try
-		225: true, // the first practised try at one login
-		233: true, // past the budget
+		// The owner passes at the first, second and third try. Typing 38 is past the budget, and 50 is left over.
+		20: true, 26: true, 32: true, 38: true, 50: true,
+		// This is the cold thief's third try.
+		202: true,
+		// This is the practised thief's first try at one login.
+		225: true,
+		// This try of the practised thief is past the budget.
+		233: true,
 	}
 	r, err := Logins(subjects, LoginOptions{Budget: 3, Fixed: func(enrolment []scorer.Typing) func(scorer.Typing) bool {
 		if len(enrolment) != 20 {

@@ -56,7 +56,8 @@ func (c Curve) frrAtZeroFAR() float64 {
 // MeanCurve averages subjects' curves at equal differences between the two
 // errors, so that it passes through their mean EER.
 func MeanCurve(subjects []BenchmarkSubject) Curve {
-	const steps = 500 // on each side of the EER
+	// The curve has this many points on each side of the EER.
+	const steps = 500
 	mean := make(Curve, 2*steps+1)
 	for _, s := range subjects {
 		curve := s.Sample.Curve()

@@ -4,9 +4,11 @@ import "keyprint/scorer"
 
 // loginTally counts logins, and how they went.
 type loginTally struct {
-	logins          float64
-	first, passed   float64 // how many passed at the first try, and at any
-	passedElsewhere float64 // how many of a thief's passed from an unfamiliar place
+	logins float64
+	// first counts the logins that passed at the first try, and passed counts those that passed at any try.
+	first, passed float64
+	// passedElsewhere counts a thief's logins that passed from an unfamiliar place.
+	passedElsewhere float64
 }
 
 // add counts a login that passed at the given try, counted from 1. A try of 0 means that none passed.

@@ -5,17 +5,23 @@ import "fmt"
 // Thief names a way to attack an account whose password is known.
 type Thief string
 
-// The thieves.
+// These are the thieves that a protocol can run.
 const (
-	Cold      Thief = "cold"      // another subject's first typings
-	Practised Thief = "practised" // another subject, as practised as the owner
-	Script    Thief = "script"    // whatever opens most accounts of invented owners
-	Informed  Thief = "informed"  // the other subjects' median rhythm
-	Searcher  Thief = "searcher"  // whatever opens most of other owners' accounts
-	Listener  Thief = "listener"  // the overheard presses of the owner's last typing
+	// Cold tries another subject's first typings.
+	Cold Thief = "cold"
+	// Practised tries the typings of another subject who has had as much practice as the owner.
+	Practised Thief = "practised"
+	// Script tries whatever opens the most accounts of invented owners.
+	Script Thief = "script"
+	// Informed tries the median rhythm of the other subjects.
+	Informed Thief = "informed"
+	// Searcher tries whatever opens the most accounts of other owners.
+	Searcher Thief = "searcher"
+	// Listener replays the presses that he overheard in the owner's last typing.
+	Listener Thief = "listener"
 )
 
-// Thieves lists them all, in the order of reports.
+// Thieves lists every thief, in the order of reports.
 var Thieves = []Thief{Cold, Practised, Script, Informed, Searcher, Listener}
 
 // needs says why a thief found nobody to attack.

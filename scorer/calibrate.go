@@ -9,10 +9,13 @@ import (
 const (
 	Always = iota
 	KeyCount
-	fewSittings // one over their number
+	// fewSittings grows with one over the number of sittings.
+	fewSittings
 	fewTypings
-	unknownKeys // the share of the password's keys that are not on a US keyboard
-	ownDistance // of the owner's typings from one another
+	// unknownKeys grows with the share of the password's keys that are not on a US keyboard.
+	unknownKeys
+	// ownDistance is the distance of the owner's typings from one another.
+	ownDistance
 	// These say how the owner differs from the crowd.
 	ownTempo
 	ownHold
@@ -20,18 +23,22 @@ const (
 )
 
 const (
-	heldOut = 8 // how many of the latest typings calibrate the threshold
-	// The threshold lies at least this far above their mean score, so that an
+	// heldOut is how many of the latest typings calibrate the threshold.
+	heldOut = 8
+	// minMargin is the least that the threshold lies above those typings' mean score, so that an
 	// owner whose rhythm is common or erratic is poorly protected, not locked out.
 	minMargin = 0.5
 )
 
 // calibration places the threshold, from the owner's typings alone.
 type calibration struct {
-	scatter   [fullKinds]float64 // the logarithm of the owner's steps over ordinary ones
-	traits    [traitCount]float64
-	ownTerms  terms   // the mean over the owner's latest typings, each held out
-	genuine   float64 // their mean score
+	// scatter is, for each kind of feature, the logarithm of the owner's fluctuation over an ordinary one.
+	scatter [fullKinds]float64
+	traits  [traitCount]float64
+	// ownTerms holds the mean terms of the owner's latest typings, each measured as if it were not stored.
+	ownTerms terms
+	// genuine is the mean score of those typings.
+	genuine   float64
 	threshold float64
 }
 

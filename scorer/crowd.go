@@ -18,13 +18,13 @@ var usualKey = Key{Interval: 160 * time.Millisecond, Hold: 90 * time.Millisecond
 // or without its Enter. Keys that are unknown get ordinary times.
 func CommonRhythm(password string, keys int) Typing { return fitted.Crowd.Rhythm(password, keys) }
 
-// Rhythm is CommonRhythm by this crowd.
+// Rhythm is like CommonRhythm, but predicts from this crowd in place of the shipped one.
 func (c *Crowd) Rhythm(password string, keys int) Typing {
 	t, _ := c.rhythm([]rune(password), keys)
 	return t
 }
 
-// rhythm also returns the share of the intervals whose keys are known.
+// rhythm returns what Rhythm does, and also the share of the intervals whose keys are known.
 func (c *Crowd) rhythm(password []rune, keys int) (t Typing, known float64) {
 	t = make(Typing, keys)
 	for i := range t {
@@ -35,7 +35,8 @@ func (c *Crowd) rhythm(password []rune, keys int) (t Typing, known float64) {
 	if len(chars) != keys && len(chars) != keys+1 {
 		return t, 0
 	}
-	chars = append(chars[:keys], ' ') // the last key's hold needs a key after it
+	// A hold is predicted from a pair of keys, so a space is put after the last key.
+	chars = append(chars[:keys], ' ')
 	for i := range t {
 		reach := Reach(chars[i], chars[i+1])
 		if reach == nil {

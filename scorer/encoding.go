@@ -81,7 +81,8 @@ func (m Model) MarshalBinary() ([]byte, error) {
 		b = t.appendTo(b)
 	}
 	for i, sitting := range m.sittings {
-		if b = append(b, 0); sitting != m.sittings[max(i-1, 0)] {
+		b = append(b, 0)
+		if sitting != m.sittings[max(i-1, 0)] {
 			b[len(b)-1] = 1
 		}
 	}
@@ -126,7 +127,7 @@ func (m *Model) UnmarshalBinary(b []byte) error {
 	return nil
 }
 
-// guessSittings is for version 1, which did not record them. It takes the first
+// guessSittings makes up the sittings that version 1 did not record. It takes the first
 // typings for an enrolment, and every two after that for a day's logins.
 func guessSittings(typings int) []byte {
 	opens := make([]byte, typings)

@@ -8,10 +8,14 @@ import (
 // The kinds of feature are four of Maheshwary and Pudi's five. Their ratio of two holds, like a ratio of two
 // intervals, did not help on the data sets left out of a fit. The kind that needs only presses comes first.
 const (
-	interval = iota // previous press to press
-	hold            // press to release
-	flight          // previous release to press; negative if the keys overlap
-	bigram          // previous press to release
+	// interval runs from the previous key's press to this key's press.
+	interval = iota
+	// hold runs from this key's press to its release.
+	hold
+	// flight runs from the previous key's release to this key's press. It is negative if the keys overlap.
+	flight
+	// bigram runs from the previous key's press to this key's release.
+	bigram
 	fullKinds
 
 	pressKinds = interval + 1

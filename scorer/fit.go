@@ -10,13 +10,19 @@ type fit struct {
 	*Rule
 	signal      Signal
 	keys, kinds int
-	length      float64 // how much the password's keys prove, against an ordinary password's
-	common      Typing  // the crowd's rhythm
-	knownKeys   float64 // the share of it that comes from the password's keys
-	sittings    float64 // how many the stored typings come from
-	youth       float64 // 1 for an enrolment alone, and less with each sitting and typing
-	usual       Typing  // the mean of the stored typings
-	pauses      pauses
+	// length says how much a password of this many keys proves, where one of ordinary length has 1.
+	length float64
+	// common is the rhythm in which the crowd types the password.
+	common Typing
+	// knownKeys is the share of that rhythm that is predicted from the password's keys.
+	knownKeys float64
+	// sittings is how many sittings the stored typings come from.
+	sittings float64
+	// youth is 1 for a model that holds only an enrolment, and falls with each further sitting and typing.
+	youth float64
+	// usual is the mean of the stored typings.
+	usual  Typing
+	pauses pauses
 
 	// rows are the stored typings, newest first, with their gaps filled.
 	rows []vector
@@ -27,9 +33,12 @@ type fit struct {
 	// a kind, and are 0 for a feature that no stored typing has.
 	even, weight     vector
 	centre, perScale vector
-	crowd            vector // where other people are expected to be
-	crowdPattern     vector // the same, less its level
-	plausible        []span // outside this, a time is nowhere near the owner's
+	// crowd is where other people's features are expected to be.
+	crowd vector
+	// crowdPattern is crowd with its level subtracted.
+	crowdPattern vector
+	// plausible holds the range outside which a time is nowhere near the owner's.
+	plausible []span
 	// fluent has a number for each key, for the kinds that a hesitation lengthens.
 	fluent [fullKinds]vector
 
@@ -43,7 +52,7 @@ const ordinaryKeys, mostKeys = 10.0, 22
 // OrdinaryEnrolment is how many typings the scorer expects of an enrolment.
 const OrdinaryEnrolment = 20
 
-// newFit takes a model of at least two typings.
+// newFit works out a model for one signal. The model must hold at least two typings.
 func newFit(m Model, s Signal, rule *Rule, crowd *Crowd) *fit {
 	f := &fit{Rule: rule, signal: s, keys: len(m.typings[0]), kinds: s.Kinds(), usual: Mean(m.typings)}
 	f.length = math.Pow(float64(min(f.keys, mostKeys))/ordinaryKeys, f.Shape.LengthPower)
@@ -51,13 +60,15 @@ func newFit(m Model, s Signal, rule *Rule, crowd *Crowd) *fit {
 	f.pauses = f.Shape.pausesOf(f.usual)
 	f.even = f.Shape.features(f.usual, f.kinds, f.pauses)
 	for j, x := range f.even {
-		if f.even[j] = 1; math.IsNaN(x) {
+		f.even[j] = 1
+		if math.IsNaN(x) {
 			f.even[j] = 0
 		}
 	}
 	f.normalise(f.even)
 
-	var measured []vector // as rows, but with their gaps
+	// measured is like f.rows, but its unknown times are not filled in.
+	var measured []vector
 	for _, t := range slices.Backward(m.typings) {
 		x := f.features(t)
 		measured = append(measured, x)
@@ -79,7 +90,7 @@ func newFit(m Model, s Signal, rule *Rule, crowd *Crowd) *fit {
 	return f
 }
 
-// features is 0 for a feature that no stored typing has.
+// features returns the features of t, with 0 for any that no stored typing has.
 func (f *fit) features(t Typing) vector {
 	x := f.Shape.features(t, f.kinds, f.pauses)
 	for j, w := range f.even {
@@ -121,15 +132,17 @@ func (f *fit) weighRows(sittings []int) {
 	f.asNeighbour.normalise()
 }
 
-// fitScales measures scatter by the steps between consecutive typings, which
+// fitScales measures scatter by the fluctuations between consecutive typings, which
 // neither drift nor a new keyboard inflates.
 func (f *fit) fitScales(measured []vector, sittings []int) {
-	const stepLimit = 4 // in ordinary steps
+	// No single change counts for more than this many ordinary fluctuations.
+	const limit = 4
 	s, logs := &f.Shape, make(vector, len(f.even))
 	fade := math.Exp(-1 / s.ScaleMemory)
 	for j := range logs {
-		perStep := 1 / s.Step[j/f.keys]
-		sum, total, recency, last := s.PriorSteps*saturate(1, stepLimit), s.PriorSteps, 1.0, unstored
+		perFluctuation := 1 / s.Fluctuation[j/f.keys]
+		sum, total := s.PriorFluctuations*saturate(1, limit), s.PriorFluctuations
+		recency, last := 1.0, unstored
 		for age, row := range measured {
 			if math.IsNaN(row[j]) {
 				continue
@@ -139,7 +152,7 @@ func (f *fit) fitScales(measured []vector, sittings []int) {
 				if sittings[age] != sittings[last] {
 					w *= s.BreakWeight
 				}
-				sum += w * saturate(math.Abs(row[j]-measured[last][j])*perStep, stepLimit)
+				sum += w * saturate(math.Abs(row[j]-measured[last][j])*perFluctuation, limit)
 				total, recency = total+w, recency*fade
 			}
 			last = age
@@ -157,12 +170,12 @@ func (f *fit) fitScales(measured []vector, sittings []int) {
 				slow = f.of(usual, kind)[i] - f.level(usual, kind)
 			}
 			logScale := s.SlowScale*slow + s.OwnScale*level + s.KeyScale*(own-level)
-			f.of(f.perScale, kind)[i] = math.Exp(-logScale) / s.Step[kind]
+			f.of(f.perScale, kind)[i] = math.Exp(-logScale) / s.Fluctuation[kind]
 		}
 	}
 }
 
-// steadiest is the least scatter, in ordinary steps, that is believed of a person.
+// steadiest is the least scatter, in ordinary fluctuations, that is believed of a person.
 const steadiest = 0.25
 
 // fitCentre takes the mean, and then takes it again with less weight on the
@@ -189,7 +202,8 @@ type span struct{ low, high float64 }
 
 // fitPlausible allows each time to be about two and a half times as long or as short as the owner's.
 func (f *fit) fitPlausible() {
-	const furthest = 0.9 // as a logarithm
+	// This is the logarithm of that factor.
+	const furthest = 0.9
 	f.plausible = make([]span, len(f.centre))
 	for j, centre := range f.centre {
 		f.plausible[j] = span{centre - furthest, centre + furthest}

@@ -6,10 +6,12 @@ import "strings"
 type class int
 
 const (
-	unknownKey class = iota // not on a US keyboard
+	// unknownKey is the class of a character that is not on a US keyboard.
+	unknownKey class = iota
 	letter
 	digit
-	symbol // Enter too: it is as far a reach
+	// symbol includes Enter, which is as far to reach as the symbols are.
+	symbol
 	space
 )
 
@@ -65,7 +67,8 @@ func Reach(from, to rune) []float64 {
 	facts := make([]float64, 0, len(Crowd{}.Interval))
 	add := func(truths ...bool) {
 		for _, holds := range truths {
-			if facts = append(facts, 0); holds {
+			facts = append(facts, 0)
+			if holds {
 				facts[len(facts)-1] = 1
 			}
 		}

@@ -58,8 +58,10 @@ func (m Model) Mechanical() bool {
 type pace struct {
 	intervals int
 	mean      float64
-	jitter    float64 // the mean distance from the mean
-	spread    float64 // the longest less the shortest
+	// jitter is the mean distance of the intervals from their mean.
+	jitter float64
+	// spread is the longest interval less the shortest.
+	spread float64
 }
 
 // paceOf leaves out the last interval, because auto-type often waits before Enter, or leaves Enter to the user.

@@ -71,9 +71,12 @@ func TestBunched(t *testing.T) {
 		{[]float64{251.6, 248, 0, 663.6, 319.9, 271.8, 254.3, 133.2, 251.8, 252.6}, true},
 		{[]float64{101, 201.9, 0, 259.3, 204.7, 131.8, 134.5, 100.5, 101, 365}, true},
 		{[]float64{304, 0, 101.6, 127.2, 332.7, 279.6, 100.2, 104.4, 100.3, 255}, true},
-		{[]float64{0, 0, 0, 0, 0, 0, 0, 0, 0, 400}, false},               // a paste
-		{[]float64{20, 0, 20, 20, 0, 20, 0, 20, 20, 0}, false},           // auto-type through ticks
-		{[]float64{120, 0, 140, 380, 420, 120, 280, 0, 200, 220}, false}, // two rolls through ticks
+		// This is a paste.
+		{[]float64{0, 0, 0, 0, 0, 0, 0, 0, 0, 400}, false},
+		// This is auto-type that came through OpenSSH's ticks.
+		{[]float64{20, 0, 20, 20, 0, 20, 0, 20, 20, 0}, false},
+		// This is a person who rolled two pairs of keys, and each pair came in one tick.
+		{[]float64{120, 0, 140, 380, 420, 120, 280, 0, 200, 220}, false},
 		{nil, false},
 	} {
 		typing := Typing{{Unknown, Unknown}}

@@ -10,7 +10,8 @@ import (
 const MinTypings = 5
 
 const (
-	capacity = 96 // the most typings that a model holds
+	// capacity is the most typings that a model holds.
+	capacity = 96
 	// fewestToScore is the fewest typings that give a scale and a held-out score.
 	fewestToScore = 3
 )
@@ -19,15 +20,17 @@ const (
 // all else is worked out when first needed. It is an immutable value, safe for
 // concurrent use. The zero Model is empty.
 type Model struct {
-	typings []Typing // oldest first; all usable and of one length
+	// typings come oldest first. They are all usable, and all of one length.
+	typings []Typing
 	// sittings numbers each typing's sitting, in ascending order, and sitting is
 	// the one that the next typing will join.
 	sittings []int
 	sitting  int
-	latest   int64 // when it last learned, in Unix seconds
+	// latest is when the model last learned, in Unix seconds.
+	latest int64
 
-	// Neither of these is stored.
-	chars  []rune // the password's, if known
+	// chars holds the password's characters, if they are known. Neither it nor tuning is stored.
+	chars  []rune
 	tuning *Tuning
 
 	// press and full are nil while there are too few typings of that signal.

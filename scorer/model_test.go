@@ -13,7 +13,7 @@ import (
 
 var signals = []Signal{Full, Press}
 
-// checkSane holds for every model and typing.
+// checkSane checks what must be true of every model and typing.
 func checkSane(t rapid.TB, m Model, typing Typing, refused []Typing) {
 	j, q := m.Judge(typing, m.Misses(refused...), 0), m.Quality()
 	if math.IsNaN(j.Score) || math.IsInf(j.Score, 0) || math.IsNaN(j.Threshold) || !(j.Miss <= WorstMiss) {
@@ -80,7 +80,8 @@ func TestOwnerPassesAndOppositeFailsWhateverTheSignals(t *testing.T) {
 					if j := m.Judge(thief[0], nil, -1); j.Pass {
 						t.Errorf("seed %d, %d %s typings, %s: the thief passes: %+v", seed, size, enrolled, typed, j)
 					}
-					if size == MinTypings { // too few to vouch for the owner beyond the default budget
+					// So few typings cannot vouch for the owner beyond the default budget.
+					if size == MinTypings {
 						thief = thief[:DefaultBudget-1]
 					}
 					if j := m.Judge(as(typed, p.usual)[0], m.Misses(thief...), 0); !j.Pass {
@@ -362,7 +363,8 @@ func TestExplainPointsAtTheKey(t *testing.T) {
 	if !math.IsNaN(keys[0].Interval) || keys[2].Interval < 4 || keys[4].Hold > -4 || math.Abs(keys[3].Interval) > 2 {
 		t.Errorf("got %+v", keys)
 	}
-	if keys = m.Explain(typing.PressOnly()); !math.IsNaN(keys[4].Hold) || m.Explain(nil) != nil {
+	keys = m.Explain(typing.PressOnly())
+	if !math.IsNaN(keys[4].Hold) || m.Explain(nil) != nil {
 		t.Errorf("without holds: %+v", keys)
 	}
 }

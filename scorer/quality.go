@@ -21,7 +21,7 @@ type Quality struct {
 // Weakness is the main reason why a model protects poorly.
 type Weakness string
 
-// The weaknesses.
+// These are the weaknesses that a model can have.
 const (
 	TooShort   Weakness = "short"
 	TooErratic Weakness = "erratic"
@@ -34,7 +34,7 @@ const fewestKeys = 7
 // Prospects are the facts about a model that foretell its break-ins, or their weights.
 type Prospects [8]float64
 
-// Quality needs three typings. With fewer it reports the worst.
+// Quality estimates how well the model protects. With fewer than three typings it reports the worst.
 func (m Model) Quality() Quality {
 	q := Quality{Signal: m.mainSignal(), ExpectedError: 1, WorstError: 1, Weakness: TooErratic}
 	if m.press == nil {
@@ -44,7 +44,8 @@ func (m Model) Quality() Quality {
 	p := f.prospects()
 	q.ExpectedError = logistic(vector(p[:]).dot(f.Ordinary[:]) + f.wandering())
 	q.WorstError = max(q.ExpectedError, logistic(vector(p[:]).dot(f.Worst[:])))
-	const erratic = 1.3 // in ordinary steps
+	// A scatter of this many ordinary fluctuations has a steadiness of 0.
+	const erratic = 1.3
 	q.Steadiness = clamp((erratic-math.Exp(vector(f.scatter[:f.kinds]).mean()))/(erratic-steadiest), 0, 1)
 	switch {
 	case f.keys < fewestKeys:
@@ -57,7 +58,7 @@ func (m Model) Quality() Quality {
 	return q
 }
 
-// Prospects needs three typings.
+// Prospects returns the facts that foretell break-ins. The model must hold at least three typings.
 func (m Model) Prospects() Prospects { return m.mainFit().prospects() }
 
 func (m Model) mainSignal() Signal {
@@ -98,7 +99,8 @@ func (f *fit) prospects() Prospects {
 // which no data set has, so it is added to the fitted log-odds.
 func (f *fit) wandering() float64 {
 	const oddsPerStray = 40
-	onePerson := [...]float64{interval: 0.13, hold: 0.1} // as logarithms
+	// One person's levels stray this far, as logarithms.
+	onePerson := [...]float64{interval: 0.13, hold: 0.1}
 	excess := 0.0
 	for _, kind := range []int{interval, hold} {
 		if kind < f.kinds {

@@ -9,23 +9,35 @@ import (
 // pattern is what remains. Every term is bounded, so that neither one stumble nor one absurd time decides. A new term
 // must help on the data sets left out of a fit, since most describe the known typists better and other people worse.
 const (
-	// These are weighted, scaled Manhattan distances from the owner.
-	fromNearest = iota // from the nearest stored typings
-	fromPattern        // from the centre, once the levels are made equal
-	fromLevel          // between the try's level and the centre's
-	fromFluent         // from the owner's fluent times
+	// The first four terms are weighted, scaled Manhattan distances from the owner.
+
+	// fromNearest is the distance from the nearest stored typings.
+	fromNearest = iota
+	// fromPattern is the distance from the centre, once the levels are made equal.
+	fromPattern
+	// fromLevel is the distance between the try's level and the centre's.
+	fromLevel
+	// fromFluent is the distance from the owner's fluent times.
+	fromFluent
 	// DistanceTerms is how many terms are distances. None has a negative weight.
 	DistanceTerms
 )
 
 const (
-	tooFluent   = DistanceTerms + iota // the part of fromFluent that is faster still
-	rarePattern                        // the distance from the crowd, once the levels are made equal
-	rareLevel                          // the distance between the try's level and the crowd's
-	aboveCrowd                         // rareLevel with its sign
-	agreement                          // the cosine between the try's and the owner's departures from the crowd
-	unevenness                         // the distance from a rhythm with no pattern
-	timidity                           // how much less than the owner the try departs from the crowd
+	// tooFluent is the part of fromFluent that comes from times even shorter than the fluent ones.
+	tooFluent = DistanceTerms + iota
+	// rarePattern is the distance from the crowd, once the levels are made equal.
+	rarePattern
+	// rareLevel is the distance between the try's level and the crowd's.
+	rareLevel
+	// aboveCrowd is rareLevel with a sign, which is negative if the try's level is below the crowd's.
+	aboveCrowd
+	// agreement is the cosine between the try's and the owner's departures from the crowd.
+	agreement
+	// unevenness is the distance from a rhythm with no pattern.
+	unevenness
+	// timidity says how much less than the owner the try departs from the crowd.
+	timidity
 	termCount
 )
 
@@ -100,7 +112,8 @@ func (f *fit) hiddenShare(t Typing) float64 {
 	var hidden, all float64
 	count := func(usual, typed time.Duration) {
 		if usual >= 0 {
-			if all++; typed < 0 {
+			all++
+			if typed < 0 {
 				hidden++
 			}
 		}
@@ -187,7 +200,8 @@ func (f *fit) ownerTerms(t *[termCount]float64, kind int, x, centre vector) {
 	t[fromLevel] = saturate(math.Abs(shift)*weight.dot(perScale), limit)
 	for i, fluent := range f.fluent[kind] {
 		d := f.length * weight[i] * saturate(math.Abs(x[i]-fluent)*perScale[i], limit)
-		if t[fromFluent] += d; x[i] < fluent {
+		t[fromFluent] += d
+		if x[i] < fluent {
 			t[tooFluent] += d
 		}
 	}
@@ -196,10 +210,10 @@ func (f *fit) ownerTerms(t *[termCount]float64, kind int, x, centre vector) {
 // crowdTerms fills in the terms that say how unusual x would be for other people.
 func (f *fit) crowdTerms(t *[termCount]float64, kind int, x, centre vector) {
 	even, crowd, pattern := f.of(f.even, kind), f.of(f.crowd, kind), f.of(f.crowdPattern, kind)
-	limit, perStep := f.Shape.CrowdSaturation, 1/f.Shape.Step[kind]
+	limit, perFluctuation := f.Shape.CrowdSaturation, 1/f.Shape.Fluctuation[kind]
 	level, crowdLevel := x.dot(even), crowd.dot(even)
 	above, ownAbove := level-crowdLevel, centre.dot(even)-crowdLevel
-	along, patternSize := 0.0, 1/(perStep*perStep)
+	along, patternSize := 0.0, 1/(perFluctuation*perFluctuation)
 	for i, w := range even {
 		along += w * (x[i] - crowd[i]) * pattern[i]
 		patternSize += w * pattern[i] * pattern[i]
@@ -208,13 +222,13 @@ func (f *fit) crowdTerms(t *[termCount]float64, kind int, x, centre vector) {
 	// The sizes start above zero: a departure smaller than the noise has no direction.
 	product, size, ownSize := 0.0, 0.25, 0.25
 	for i, w := range even {
-		departure, own := (x[i]-crowd[i]-above)*perStep, (centre[i]-crowd[i]-ownAbove)*perStep
-		t[rarePattern] += f.length * w * saturate(math.Abs(departure-along*pattern[i]*perStep), limit)
-		t[unevenness] += f.length * w * saturate(math.Abs(x[i]-level)*perStep, limit)
+		departure, own := (x[i]-crowd[i]-above)*perFluctuation, (centre[i]-crowd[i]-ownAbove)*perFluctuation
+		t[rarePattern] += f.length * w * saturate(math.Abs(departure-along*pattern[i]*perFluctuation), limit)
+		t[unevenness] += f.length * w * saturate(math.Abs(x[i]-level)*perFluctuation, limit)
 		product, size, ownSize = product+w*departure*own, size+w*departure*departure, ownSize+w*own*own
 	}
 	t[agreement] = f.length * product / math.Sqrt(size*ownSize)
 	t[timidity] = f.length * max(0, 1-math.Sqrt(size/ownSize))
-	t[rareLevel] = saturate(math.Abs(above)*perStep, limit)
+	t[rareLevel] = saturate(math.Abs(above)*perFluctuation, limit)
 	t[aboveCrowd] = math.Copysign(t[rareLevel], above)
 }

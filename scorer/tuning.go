@@ -32,42 +32,56 @@ type Shape struct {
 	IntervalOffset, HoldOffset, FlightUnit float64
 	// Pause, in seconds, is where intervals begin to be compressed, and PauseRate how hard.
 	Pause, PauseRate float64
-	// Step is, by kind, an ordinary change from one typing to the next.
-	Step [fullKinds]float64
+	// Fluctuation is, for each kind of feature, an ordinary change from one typing to the next.
+	Fluctuation [fullKinds]float64
 
 	// A memory is the age, in typings, at which a typing's weight has fallen to 1/e.
 	CentreMemory, ScaleMemory float64
-	CentreFloor               float64 // the weight that even the oldest typing keeps
+	// CentreFloor is the weight in the centre that even the oldest typing keeps.
+	CentreFloor float64
 	// Each of a sitting's n typings weighs n to the power of minus SittingDiscount.
 	SittingDiscount float64
-	BreakWeight     float64 // of a step from one sitting to the next, against one within a sitting
+	// BreakWeight is the weight of a fluctuation between two sittings, where one within a sitting weighs 1.
+	BreakWeight float64
 
-	PriorSteps float64 // how many of the owner's steps the ordinary one is worth
+	// PriorFluctuations is how many of the owner's own fluctuations the ordinary one is worth in a scale.
+	PriorFluctuations float64
 	// OwnScale and KeyScale are how far scales follow the owner's steadiness:
 	// over all keys, and from key to key.
 	OwnScale, KeyScale float64
-	SlowScale          float64 // how much wider the scale of a long interval is
-	SteadyWeight       float64 // the power of its steadiness that a feature weighs
+	// SlowScale says how much wider the scale of a long interval is.
+	SlowScale float64
+	// SteadyWeight is the power to which a feature's steadiness is raised to give its weight.
+	SteadyWeight float64
 
-	Saturation float64 // the most, in scales, that one feature can cost
-	Softness   float64 // how much further than the nearest a stored typing can be and still count
-	Recency    float64 // the power of a typing's weight in the centre that is its weight as a neighbour
-	Fluency    float64 // how far the fluent times lean to the shortest, for each scale
+	// Saturation is the most, in scales, that one feature can cost.
+	Saturation float64
+	// Softness says how much further away than the nearest a stored typing can be and still count.
+	Softness float64
+	// Recency is the power to which a typing's weight in the centre is raised to give its weight as a neighbour.
+	Recency float64
+	// Fluency says how strongly the fluent times favour a time for each scale by which it is shorter.
+	Fluency float64
 
 	// CrowdTempo and CrowdHold multiply the common rhythm's times.
 	CrowdTempo, CrowdHold float64
-	UnknownTempo          float64 // multiplies its intervals again where keys are unknown
-	CrowdSaturation       float64 // as Saturation, for distances from the crowd, in steps
-	Predicted             float64 // how much of the common rhythm's pattern is believed
-	// Of what else the owner does, some is taken to be the password's own: of the
-	// tempo, of the pattern, and of the pattern where keys are unknown.
+	// UnknownTempo multiplies the common rhythm's intervals again where the keys are unknown.
+	UnknownTempo float64
+	// CrowdSaturation is the most, in ordinary fluctuations, that one feature adds to a distance from the crowd.
+	CrowdSaturation float64
+	// Predicted says how much of the common rhythm's pattern is believed.
+	Predicted float64
+	// Part of the owner's departure from the common rhythm is put down to the password, and so expected of everyone.
+	// These give that part for the tempo, for the pattern, and for the pattern where the keys are unknown.
 	SharedTempo, SharedPattern, SharedUnknown float64
 	// Stretch is how much is forgiven of a typing that only overdoes or
 	// underdoes the crowd's pattern, when asking whether it is common.
 	Stretch float64
 
-	Calibration float64 // how far the threshold follows the scores of the owner's own typings
-	LengthPower float64 // how evidence grows with the number of keys
+	// Calibration says how far the threshold follows the scores of the owner's own typings.
+	Calibration float64
+	// LengthPower is the power of the number of keys with which the evidence grows.
+	LengthPower float64
 }
 
 // Evidence is what a verdict rests on, or the weights of the same. Weighed, it
@@ -86,7 +100,7 @@ type Retry float64
 // MissLimit is the most that a refusal is taken to have missed by.
 const MissLimit = 4.0
 
-// Cost is for a refusal that scored so far above the threshold.
+// Cost returns how much a refusal takes off the threshold, given how far above the threshold it scored.
 func (r Retry) Cost(miss float64) float64 { return float64(r) * saturate(max(miss, 0), MissLimit) }
 
 // Tuned returns the model as other numbers would judge with it. Nil means the shipped ones.

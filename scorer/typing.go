@@ -27,10 +27,12 @@ type Typing []Key
 // Signal says which times a typing carries.
 type Signal string
 
-// The signals.
+// These are the signals that a typing can carry.
 const (
-	Press Signal = "press" // press-to-press intervals alone
-	Full  Signal = "full"  // presses and releases
+	// Press carries only the intervals from one press to the next.
+	Press Signal = "press"
+	// Full carries the times of both presses and releases.
+	Full Signal = "full"
 )
 
 const (

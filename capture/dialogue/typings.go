@@ -42,7 +42,8 @@ func (p *Practice) Flaw(entry capture.Entry) string {
 
 // Take keeps an entry's typing, or says why not.
 func (p *Practice) Take(entry capture.Entry) (flaw string) {
-	if flaw = p.Flaw(entry); flaw == "" {
+	flaw = p.Flaw(entry)
+	if flaw == "" {
 		p.Typings, p.unusable = append(p.Typings, entry.Typing), 0
 	} else {
 		p.unusable++
@@ -59,7 +60,8 @@ func (p *Practice) Next(reason, label string) (scorer.Typing, error) {
 		} else if len(entry.Password) == 0 {
 			return nil, ErrDeclined
 		}
-		if reason = p.Take(entry); reason == "" {
+		reason = p.Take(entry)
+		if reason == "" {
 			return entry.Typing, nil
 		}
 	}

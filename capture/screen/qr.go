@@ -53,7 +53,7 @@ var (
 // that may not be able to show them.
 func WithoutQR(text string) string { return wholeQR.ReplaceAllString(text, "") }
 
-// WithoutEscapedQR is WithoutQR for the codes that ssh has turned into octal
+// WithoutEscapedQR takes out the QR codes that ssh has turned into octal
 // escapes, as it does when its locale is not UTF-8.
 func WithoutEscapedQR(text string) string { return escapedQR.ReplaceAllString(text, "") }
 

@@ -31,7 +31,7 @@ func Inert(text string) string {
 
 var betweenBreaks = regexp.MustCompile(`[^\n\t]+`)
 
-// InertLines is Inert for a passage, which keeps its line breaks and tabs.
+// InertLines is like Inert, but keeps the line breaks and tabs of a passage.
 func InertLines(text string) string {
 	return betweenBreaks.ReplaceAllStringFunc(strings.ReplaceAll(text, "\r\n", "\n"), Inert)
 }

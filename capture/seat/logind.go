@@ -31,7 +31,8 @@ func sessionInFront(root fs.FS, name string) (session, bool) {
 	s := session{id: seat["ACTIVE"], uid: f["UID"], seat: f["SEAT"], class: f["CLASS"], display: f["DISPLAY"]}
 	if seat["CAN_TTY"] != "0" {
 		// logind hears of a switch after the keys have begun to go elsewhere.
-		if s.console = "tty" + f["VTNR"]; s.console != read(root, "sys/class/tty/tty0/active") {
+		s.console = "tty" + f["VTNR"]
+		if s.console != read(root, "sys/class/tty/tty0/active") {
 			return s, false
 		}
 	}

@@ -124,13 +124,15 @@ func TestEverySurpriseIsANo(t *testing.T) {
 		m := newMachine(alice, alicesManager)
 		s := ofProcess(m, pid)
 		before := s.InFront()
-		if surprise(m); !before || s.InFront() {
+		surprise(m)
+		if !before || s.InFront() {
 			t.Errorf("%s: in front: %t, then %t", name, before, s.InFront())
 		}
 	}
 	for _, file := range []string{"proc/4242/status", "proc/4242/cgroup"} {
 		m := newMachine(alice, alicesManager)
-		if delete(m.MapFS, file); ofProcess(m, pid).InFront() {
+		delete(m.MapFS, file)
+		if ofProcess(m, pid).InFront() {
 			t.Errorf("in front without %s", file)
 		}
 	}

@@ -16,7 +16,7 @@ func become(program string, args ...string) error {
 	return fmt.Errorf("run %s: %w", program, err)
 }
 
-// takesArgumentsWhole holds for every program.
+// takesArgumentsWhole is always true, since Unix passes a program its arguments unchanged.
 func takesArgumentsWhole(string) bool { return true }
 
 // awaitEnd returns once the process that was this one's parent has ended.

@@ -87,7 +87,8 @@ func parse(in *lines) ([]Subject, error) {
 type grouping struct {
 	names []string
 	rows  map[string][]row
-	holds bool // whether the first row had them
+	// holds says whether the first row had hold times.
+	holds bool
 	// A pause is an interval of over five seconds. When most intervals are
 	// pauses, the unit is wrong.
 	intervals, pauses int

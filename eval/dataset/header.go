@@ -17,13 +17,17 @@ const absent = -1
 
 // header says which column holds what.
 type header struct {
-	separator             rune
-	names                 []string
-	subject, session, rep int   // the last two may be absent
-	holds                 []int // H.key, in the order of the keys
-	intervals             []int // DD.key.next
-	gaps                  []int // UD.key.next
-	twins                 []twin
+	separator rune
+	names     []string
+	// These are the numbers of three columns. The session and the repetition may be absent.
+	subject, session, rep int
+	// holds lists the columns named H.key, in the order of the keys.
+	holds []int
+	// intervals lists the columns named DD.key.next, which run from a press to the next press.
+	intervals []int
+	// gaps lists the columns named UD.key.next, which run from a release to the next press.
+	gaps  []int
+	twins []twin
 }
 
 // twin is the DD column and the UD column of one pair of keys.
@@ -73,7 +77,8 @@ var sessionName = regexp.MustCompile(`^session[ _-]?index$`)
 func classify(names []string) *header {
 	h := &header{subject: absent, session: absent, rep: absent}
 	for i, name := range names {
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case name == "subject":
 			h.subject = i
 		case sessionName.MatchString(name):

@@ -22,7 +22,8 @@ type lines struct {
 	scanner *bufio.Scanner
 	number  int
 	line    bytes.Reader
-	csv     *csv.Reader // reads line
+	// csv reads from the field line, so it never sees more than one line.
+	csv *csv.Reader
 }
 
 func newLines(r io.Reader) *lines {
@@ -62,7 +63,8 @@ func (l *lines) cells(separator rune) ([]string, error) {
 	}
 	end := 0
 	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+		cells[i] = strings.TrimSpace(cells[i])
+		if cells[i] != "" {
 			end = i + 1
 		}
 	}

@@ -45,7 +45,8 @@ func cutKey(names string) (key rune, rest string) {
 		key, rest = cutKey(rest)
 		return []rune(shiftedKeys.Replace(string(unicode.ToUpper(key))))[0], rest
 	}
-	if name = repeatMark.ReplaceAllString(name, ""); utf8.RuneCountInString(name) == 1 {
+	name = repeatMark.ReplaceAllString(name, "")
+	if utf8.RuneCountInString(name) == 1 {
 		return []rune(name)[0], rest
 	}
 	if key, known := keyNames[strings.ToLower(name)]; known {

@@ -36,7 +36,8 @@ func (h *header) row(cells []string) (subject string, r row, err error) {
 			cells[0], h.separator)
 	}
 	c := rowCells{names: h.names, cells: cells}
-	if subject = c.text(h.subject); subject == "" {
+	subject = c.text(h.subject)
+	if subject == "" {
 		return "", r, errors.New("the subject is empty: name the typist in every row")
 	}
 	if h.session != absent {
@@ -72,7 +73,8 @@ func (h *header) row(cells []string) (subject string, r row, err error) {
 
 // checkNotSwapped relies on a key being released after it is pressed, which makes UD the shorter of the two.
 func (c *rowCells) checkNotSwapped(pair twin) {
-	const rounding = 0.002 // seconds
+	// Rounding in the file may make UD the longer by this many seconds.
+	const rounding = 0.002
 	if c.err != nil || missing(c.text(pair.gap)) {
 		return
 	}

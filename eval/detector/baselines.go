@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// The baselines of Killourhy and Maxion's comparison. The SVM is in svm.go.
+// This file holds the baselines of Killourhy and Maxion's comparison. The SVM is in svm.go.
 
 func euclidean(rows []vector) func(vector) float64 {
 	centre := perFeature(rows, mean)

@@ -71,7 +71,7 @@ func TestEnsembleKeepsUpWithAllFeatures(t *testing.T) {
 func TestFeatures(t *testing.T) {
 	const ms = time.Millisecond
 	typing := scorer.Typing{{Interval: scorer.Unknown, Hold: 100 * ms}, {Interval: 70 * ms, Hold: 50 * ms}}
-	// Hold, gap, hold, interval, bigram time, inversion ratio.
+	// The features are a hold, a gap, a hold, an interval, a bigram time and an inversion ratio.
 	want := vector{0.1, -0.03, 0.05, 0.07, 0.12, 0.5}
 	if got := engineered(typing); !floats.EqualApprox(got, want, 1e-12) {
 		t.Errorf("got %v, want %v", got, want)
@@ -129,14 +129,14 @@ func TestSolverMeetsOptimalityConditions(t *testing.T) {
 	})
 }
 
-func TestLineIsLeastSquares(t *testing.T) {
+func TestRegressionIsLeastSquares(t *testing.T) {
 	xs, ys := vector{-0.3, 0.1, 0.2, 0.9}, vector{2, 1, 4, 3}
-	var l line
+	var r regression
 	for i := range xs {
-		l.add(xs[i], ys[i])
+		r.add(xs[i], ys[i])
 	}
-	if want, _ := stat.LinearRegression(xs, ys, nil, false); math.Abs(l.intercept()-want) > 1e-12 {
-		t.Errorf("intercept %v, want %v", l.intercept(), want)
+	if want, _ := stat.LinearRegression(xs, ys, nil, false); math.Abs(r.intercept()-want) > 1e-12 {
+		t.Errorf("intercept %v, want %v", r.intercept(), want)
 	}
 }
 

@@ -10,7 +10,7 @@
 // similarity is taken between, which distance finds neighbours, or how the weights
 // enter the score. knn.go departs from it twice: it predicts each feature from the
 // similarity, not the reverse, and it puts a floor under the errors, or the weight
-// would go to lines that happen to be exact. This reading did best of 64 on greyc
+// would go to regressions that happen to be exact. This reading did best of 64 on greyc
 // and bksd, and most were also tried on cmu, so its figures are somewhat optimistic.
 //
 // ga-svm follows the outline in an excerpt of Yu and Cho, "Keystroke Dynamics

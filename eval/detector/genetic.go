@@ -9,7 +9,8 @@ import (
 const (
 	population  = 30
 	generations = 25
-	elite       = 2 // the fittest, who live on unchanged
+	// elite is how many of the fittest subsets pass unchanged into the next generation.
+	elite = 2
 )
 
 // subset has a byte for each feature: 1 if it is used, else 0. Being a string,

@@ -11,7 +11,7 @@ import (
 const (
 	fewestNeighbours = 5
 	// errorFloor is the least error that a feature is credited with, in mean
-	// errors. Unfloored, one line that happens to be exact takes all the weight.
+	// errors. Unfloored, one regression that happens to be exact takes all the weight.
 	errorFloor = 2
 )
 
@@ -33,7 +33,7 @@ func knnRegression(rows []vector) func(vector) float64 {
 	}
 }
 
-// leastErrors is Algorithm 1. For each k, a line for each feature relates it to
+// leastErrors is Algorithm 1. For each k, a regression for each feature relates it to
 // the cosine similarity between v and its k nearest rows, and predicts v's own
 // value at a similarity of 1. The squared errors of the best k are returned.
 func leastErrors(rows []vector, v vector) vector {
@@ -45,13 +45,13 @@ func leastErrors(rows []vector, v vector) vector {
 	slices.SortStableFunc(nearest, func(a, b neighbour) int { return cmp.Compare(a.distance, b.distance) })
 	fewest := min(fewestNeighbours, len(rows))
 
-	lines := make([]line, len(v))
+	regressions := make([]regression, len(v))
 	errs, best, least := make(vector, len(v)), make(vector, len(v)), math.Inf(1)
 	for i, n := range nearest[:max(len(rows)/2, fewest)] {
 		similarity := cosine(n.row, v)
-		for j := range lines {
-			lines[j].add(similarity-1, n.row[j]-v[j])
-			miss := lines[j].intercept()
+		for j := range regressions {
+			regressions[j].add(similarity-1, n.row[j]-v[j])
+			miss := regressions[j].intercept()
 			errs[j] = miss * miss
 		}
 		if total := floats.Sum(errs); i+1 >= fewest && total < least {
@@ -65,7 +65,8 @@ func leastErrors(rows []vector, v vector) vector {
 // inverseErrorWeights is the end of Algorithm 2. The weights sum to one, so that
 // scores of different typings compare.
 func inverseErrorWeights(errs vector) vector {
-	floor := max(errorFloor*mean(errs), 1e-30) // all errors may be zero
+	// The floor stays above zero even if every error is zero.
+	floor := max(errorFloor*mean(errs), 1e-30)
 	weights := each(errs, func(e float64) float64 { return 1 / max(e, floor) })
 	floats.Scale(1/floats.Sum(weights), weights)
 	return weights
@@ -79,22 +80,23 @@ func cosine(a, b vector) float64 {
 	return floats.Dot(a, b) / norms
 }
 
-// line is a least-squares line, fitted a point at a time. With points measured
+// regression is a least-squares line, fitted a point at a time. With points measured
 // from the test vector, its intercept is the error of its prediction there.
-type line struct{ n, x, y, xx, xy float64 }
+type regression struct{ n, x, y, xx, xy float64 }
 
-func (l *line) add(x, y float64) {
-	l.n++
-	l.x += x
-	l.y += y
-	l.xx += x * x
-	l.xy += x * y
+func (r *regression) add(x, y float64) {
+	r.n++
+	r.x += x
+	r.y += y
+	r.xx += x * x
+	r.xy += x * y
 }
 
-func (l *line) intercept() float64 {
-	spread := l.n*l.xx - l.x*l.x
-	if spread <= 1e-9*l.n*l.xx { // one value of x fixes no slope
-		return l.y / l.n
+func (r *regression) intercept() float64 {
+	spread := r.n*r.xx - r.x*r.x
+	// Points that all have the same x give no slope, so their mean is used.
+	if spread <= 1e-9*r.n*r.xx {
+		return r.y / r.n
 	}
-	return (l.y*l.xx - l.x*l.xy) / spread
+	return (r.y*r.xx - r.x*r.xy) / spread
 }

@@ -87,7 +87,8 @@ func solve(k *gram) (alpha vector, rho float64) {
 		from, step, gain := 0, 0.0, 0.0
 		for i, g := range gradient {
 			if slope := g - lowest; alpha[i] > 0 && slope > 0 {
-				curvature := max(2-2*toRow[i], 1e-12) // zero for twin vectors
+				// The curvature would be zero for two identical vectors.
+				curvature := max(2-2*toRow[i], 1e-12)
 				if s := slope / curvature; s*slope > gain {
 					from, step, gain = i, s, s*slope
 				}
@@ -120,7 +121,8 @@ func (k *gram) row(i int) vector {
 			row[j] = kernel(k.rows[i], k.rows[j])
 		}
 	}
-	if k.cached += len(row); k.cached <= cachedValues {
+	k.cached += len(row)
+	if k.cached <= cachedValues {
 		k.cache[i] = row
 	}
 	return row

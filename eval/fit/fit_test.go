@@ -59,7 +59,8 @@ func TestSolveFindsTheTruthWithinItsBounds(t *testing.T) {
 func TestWriteGivesGo(t *testing.T) {
 	path, tuning := filepath.Join(t.TempDir(), "fitted.go"), scorer.Tuning{Press: scorer.Rule{Retry: 0.12345}}
 	round(&tuning)
-	if err := write(path, tuning); err != nil { // it formats the source, which must parse
+	// Writing formats the source, so it fails unless the source parses.
+	if err := write(path, tuning); err != nil {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(path)

@@ -14,11 +14,14 @@ import (
 // is meant to lie where an owner needs the fallback as often as a practised thief gets in, so those two weigh most.
 // The other thieves only keep holes from opening. The costs were chosen with all the sets' figures in view.
 type costs struct {
-	fallback, firstFallback           float64
-	retype                            float64 // an owner's try is refused
-	afterThief                        float64 // an owner needs the fallback after a thief's try
+	fallback, firstFallback float64
+	// retype is the cost of refusing one of an owner's tries.
+	retype float64
+	// afterThief is the cost when an owner needs the fallback after a thief's try.
+	afterThief                        float64
 	cold, practised, script, searcher float64
-	wild                              float64 // a typing passes that is nothing like the owner's
+	// wild is the cost of passing a typing that is nothing like the owner's.
+	wild float64
 	// caution lowers the finished thresholds, in log-odds, and the other two go into the rule as they are.
 	caution, room, sameTypist float64
 }

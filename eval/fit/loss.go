@@ -23,7 +23,8 @@ func chanceToPass(
 		passes[i] = logistic(m - lowered)
 		allFail, lowered = allFail*(1-passes[i]), lowered+retry.Cost(-m)
 	}
-	later := 0.0 // the derivative by the margins of all later tries at once
+	// later is the derivative of the chance when the margins of all later tries move together.
+	later := 0.0
 	for i := len(margins) - 1; i >= 0; i-- {
 		byMargin[i] = allFail * passes[i]
 		if m := margins[i]; m < 0 {
@@ -58,7 +59,7 @@ type problem struct {
 	hopeless float64
 }
 
-// loss also fills in the gradient and Fisher's stand-in for the Hessian, unless both are nil.
+// loss returns the loss at x. It also fills in the gradient and Fisher's stand-in for the Hessian, unless both are nil.
 func (p problem) loss(x, gradient []float64, hessian *mat.SymDense) float64 {
 	n, total := len(x)-1, 0.0
 	retry := scorer.Retry(x[n])
@@ -110,7 +111,8 @@ func (p problem) loss(x, gradient []float64, hessian *mat.SymDense) float64 {
 // no bounds. The examples change with every round, so there is no point in
 // converging on them.
 func (p problem) solve(x []float64, steps int) []float64 {
-	const pinned = 1e9 // a curvature that keeps an unknown on its bound
+	// A curvature as large as this keeps an unknown on its bound.
+	const pinned = 1e9
 	gradient, hessian := make([]float64, len(x)), mat.NewSymDense(len(x), nil)
 	for range steps {
 		loss := p.loss(x, gradient, hessian)

@@ -26,7 +26,8 @@ func loadSets(dir string) ([]set, error) {
 	for _, name := range []string{"cmu", "own", "iiitbh", "greyc", "bksd"} {
 		paths := []string{filepath.Join(dir, name+".csv")}
 		if name == "own" {
-			if paths, _ = filepath.Glob(filepath.Join(dir, name, "*.csv")); len(paths) == 0 {
+			paths, _ = filepath.Glob(filepath.Join(dir, name, "*.csv"))
+			if len(paths) == 0 {
 				return nil, fmt.Errorf("%s has no .csv files", filepath.Join(dir, name))
 			}
 		}
@@ -44,7 +45,8 @@ func loadSets(dir string) ([]set, error) {
 }
 
 func (s set) as(signal scorer.Signal) set {
-	if s.files = slices.Clone(s.files); signal == scorer.Press {
+	s.files = slices.Clone(s.files)
+	if signal == scorer.Press {
 		for i, subjects := range s.files {
 			s.files[i] = dataset.PressOnly(subjects)
 		}
@@ -61,12 +63,17 @@ type view struct {
 	thiefBonus float64
 	// from and to cut the password, unless to is 0.
 	from, to int
-	ticked   bool // the typings come through OpenSSH's ticks
-	unknown  bool // the scorer is not told the keys
-	// The enrolment is the last typings, so many, of a session that ends after so many.
+	// ticked says that the typings come through OpenSSH's ticks.
+	ticked bool
+	// unknown says that the scorer is not told the password's keys.
+	unknown bool
+	// enrol is how many typings the enrolment has. They are the last ones before the first change of session that
+	// has at least enrol typings, and at least after typings, before it.
 	enrol, after int
-	novice       bool // it is the first typings instead, when the password is new
-	logins       int  // at most
+	// novice says that the enrolment takes the subject's first typings instead, when the password is new.
+	novice bool
+	// logins is the most logins that are played for one owner.
+	logins int
 	// more is how many further typings of each session are learned, as by a busy user.
 	more int
 }
@@ -96,7 +103,8 @@ type stage struct {
 	view
 	subjects []dataset.Subject
 	owners   []owner
-	share    float64 // each owner's part of the loss
+	// share is each owner's part of the loss.
+	share float64
 	// chosen holds the scripts' tries from the latest round, and found the searcher's from every round so far.
 	chosen, found [][]scorer.Typing
 }
@@ -107,7 +115,8 @@ type owner struct {
 }
 
 func stagesOf(sets []set, signal scorer.Signal) []*stage {
-	files := make(map[string][][]dataset.Subject) // by the set's name
+	// files holds each set's files under the set's name.
+	files := make(map[string][][]dataset.Subject)
 	for _, s := range sets {
 		files[s.name] = s.as(signal).files
 	}
@@ -135,7 +144,8 @@ func (v view) stage(subjects []dataset.Subject) *stage {
 		subjects = dataset.Ticked(subjects, dataset.SSHTick, seed)
 	}
 	for _, subject := range subjects {
-		if subject = v.show(subject); len(subject.Typings) < eval.Tries {
+		subject = v.show(subject)
+		if len(subject.Typings) < eval.Tries {
 			continue
 		}
 		if plan := eval.ScheduleOf(subject, max(v.enrol, v.after)); len(plan.Logins) > 1 {

@@ -15,9 +15,9 @@ import (
 // firstShape is where every fit starts, and what it falls back on where the data say little.
 var firstShape = scorer.Shape{
 	IntervalOffset: 0.01, HoldOffset: 0.02, FlightUnit: 0.04, Pause: 0.2, PauseRate: 0.45,
-	Step:         [...]float64{0.2, 0.1, 0.25, 0.12},
+	Fluctuation:  [...]float64{0.2, 0.1, 0.25, 0.12},
 	CentreMemory: 5, ScaleMemory: 30, CentreFloor: 0.2, SittingDiscount: 0.5, BreakWeight: 4,
-	PriorSteps: 7, OwnScale: 0.8, KeyScale: 1.4, SteadyWeight: 0.2,
+	PriorFluctuations: 7, OwnScale: 0.8, KeyScale: 1.4, SteadyWeight: 0.2,
 	SlowScale: 0.15, Saturation: 3, Softness: 0.1, Recency: 0.7, Fluency: 1,
 	CrowdTempo: 1, CrowdHold: 1, UnknownTempo: 1.4, CrowdSaturation: 6,
 	Predicted: 0.8, SharedTempo: 0.2, SharedPattern: 0.2, SharedUnknown: 0.4, Stretch: 1,
@@ -33,8 +33,8 @@ const (
 	rounds = warmRounds + shapeRounds + lastRounds
 )
 
-// How strongly the unknowns are held back: weights to their first values,
-// the shape to its first, and one round's change of the shape to none.
+// These say how strongly the unknowns are held back: the weights to their first values,
+// the shape to its first values, and one round's change of the shape to none.
 const weightPrior, shapePrior, shapeStride = 0.12, 0.1, 2.5
 
 func ruleOf(t *scorer.Tuning, signal scorer.Signal) *scorer.Rule {
@@ -65,7 +65,8 @@ func train(sets []set, crowd scorer.Crowd, signal scorer.Signal) scorer.Rule {
 				half = append(half, samples[i])
 			}
 			t.improve(t.examples(half, t.nudged()), 0.5, true)
-			t.improve(t.examples(samples, nil), 1, false) // the step was only roughly linear
+			// The margins are only roughly linear in the shape, so the weights are fitted again to the new shape.
+			t.improve(t.examples(samples, nil), 1, false)
 		default:
 			pool = append(pool, t.examples(samples, nil)...)
 			t.improve(pool, float64(round+1-warmRounds-shapeRounds), false)
@@ -120,7 +121,7 @@ func (t trainer) shapeOf(s *scorer.Shape) []*float64 {
 	if t.signal == scorer.Full {
 		return numbersIn(s)
 	}
-	idle := append(numbersIn(&s.Step)[t.signal.Kinds():], &s.HoldOffset, &s.FlightUnit, &s.CrowdHold)
+	idle := append(numbersIn(&s.Fluctuation)[t.signal.Kinds():], &s.HoldOffset, &s.FlightUnit, &s.CrowdHold)
 	return slices.DeleteFunc(numbersIn(s), func(p *float64) bool { return slices.Contains(idle, p) })
 }
 
@@ -171,7 +172,8 @@ func (t trainer) improve(examples []example, worth float64, reshape bool) {
 		isDistance := i < terms && i%len(rule.Weights.Terms[0]) < scorer.DistanceTerms
 		x, p.priors = append(x, *weights[i]), append(p.priors, prior{*start, worth * weightPrior, isDistance})
 	}
-	for _, trait := range []int{scorer.Always, scorer.KeyCount} { // the threshold's own level is free
+	// These two traits set the threshold's own level, which is left almost free.
+	for _, trait := range []int{scorer.Always, scorer.KeyCount} {
 		p.priors[terms+trait].strength /= 1000
 	}
 
@@ -182,8 +184,9 @@ func (t trainer) improve(examples []example, worth float64, reshape bool) {
 	for i, number := range shape {
 		home := math.Log(*t.shapeOf(&first.Shape)[i] / *number)
 		firm := 1.0
-		if slices.Contains(numbersIn(&rule.Shape.Step), number) {
-			firm = 4 // or the steps would shrink, only to let the weights shrink too
+		if slices.Contains(numbersIn(&rule.Shape.Fluctuation), number) {
+			// Without a firmer prior the fluctuations would shrink, only to let the weights shrink too.
+			firm = 4
 		}
 		x = append(x, 0)
 		p.priors = append(p.priors, prior{

@@ -28,7 +28,8 @@ func Scores(path, title string, series []Series) error {
 // binning leaves out the far tail, since one long pause would otherwise squeeze
 // every other score into the first bar.
 func binning(scores []float64) (from, binWidth float64) {
-	scores = slices.DeleteFunc(scores, func(s float64) bool { return s > 1e100 }) // typings with no rhythm
+	// Only a typing with no rhythm gets so large a score.
+	scores = slices.DeleteFunc(scores, func(s float64) bool { return s > 1e100 })
 	if len(scores) == 0 {
 		return 0, 1
 	}

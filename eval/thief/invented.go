@@ -40,7 +40,8 @@ var (
 
 // InventOwner makes up a person who types a variation of the common rhythm, in sessions of the given sizes.
 func InventOwner(password string, common scorer.Typing, sessions []int, rng *rand.Rand) dataset.Subject {
-	const pauseChance = 0.04 // for each key
+	// Each key has this chance of following a pause.
+	const pauseChance = 0.04
 	keys, owner := len(common), dataset.Subject{Password: password}
 	habit := betweenOwners.Draw(keys, rng)(common)
 	for session, typings := range sessions {

@@ -19,7 +19,8 @@ func Search(start scorer.Typing, margins Margins, steps int, rng *rand.Rand) sco
 	best, bestMargins := start, margins(start)
 	scatter := spread(bestMargins)
 	if !(scatter > 0) {
-		return start // nothing to climb on
+		// Margins that have no spread give the search nothing to climb.
+		return start
 	}
 	for step := range steps {
 		// A count of opened accounts is flat nearly everywhere, so near misses
