@@ -39,7 +39,7 @@ func OnDisk(disk store.Disk) Admin { return New(registry.Disk{Disk: disk}, disk)
 // Find looks a user up through NSS, under any spelling that it accepts.
 func Find(name string) (account.Owner, error) { return systemNSS.owner(name) }
 
-// Find is the function Find, but also finds a fleet's user whom only other machines have.
+// Find looks a user up as the function [Find] does, but also finds a fleet's user whom only other machines have.
 func (ad Admin) Find(name string) (account.Owner, error) {
 	who, err := ad.nss.owner(name)
 	if errors.Is(err, users.ErrUnknown) {
@@ -76,7 +76,7 @@ func (ad Admin) Log(action, user, detail string) {
 		ID: string(store.NewID()), When: ad.Home.Now().Wall, User: user, Kind: account.Changed,
 		Reason: account.Reason(action), Detail: detail, Machine: ad.Home.Fleet().Machine, By: ad.By,
 	}
-	_ = ad.Home.Append([]account.Record{r}) // the auth log has it too
+	_ = ad.Home.Append([]account.Record{r}) // If this fails, the auth log still has the record.
 	ad.logChange(r)
 }
 

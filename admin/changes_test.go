@@ -127,11 +127,13 @@ func TestInAnOutageAChangeSaysWhereAndHowLongItHolds(t *testing.T) {
 			o := newOffice(t)
 			o.enrol("alice")
 			o.try("alice", impostor)
-			if o.Home = (failingHome{registry.Disk{Disk: o.Disk}, c.machine}); c.want.InMemory {
+			o.Home = failingHome{registry.Disk{Disk: o.Disk}, c.machine}
+			if c.want.InMemory {
 				o.must(errors.Join(os.WriteFile(o.Disk.Journal()[0], nil, 0o600), os.Mkdir(o.Disk.Run, 0o700)))
 			}
 			got := o.did(c.change(o)).Held
-			if c.want.Cause = got.Cause; got != c.want || !strings.Contains(got.String(), "it is down") {
+			c.want.Cause = got.Cause
+			if got != c.want || !strings.Contains(got.String(), "it is down") {
 				t.Errorf("it is held as %#v: %s", got, got)
 			}
 			if _, err := o.RenewFallback(o.who("alice"), o.handingNothing); !errors.Is(err, account.ErrOutage) {

@@ -40,13 +40,15 @@ func (ad Admin) Check() Health {
 			if st.State == account.Invited && st.Until.IsZero() && st.PasswordAlone {
 				expired++
 			}
-			if h.Profiles++; st.Broken || st.Ownerless {
+			h.Profiles++
+			if st.Broken || st.Ownerless {
 				troubled = append(troubled, st)
 			}
 		})
 	}
 	h.Unlisted = int(unlisted.Load())
-	if h.Groups, h.Faults = len(s.groups.Names), ad.Disk.Check(); err != nil {
+	h.Groups, h.Faults = len(s.groups.Names), ad.Disk.Check()
+	if err != nil {
 		h.Faults = append(h.Faults, err)
 	}
 	slices.SortFunc(troubled, byUID)

@@ -148,5 +148,5 @@ func (c *Counts) merge(other Counts) {
 	}
 }
 
-// eventful is false for settled counts that are all zero.
+// eventful reports whether settled counts have anything in them.
 func (c *Counts) eventful() bool { return c.Logins+c.Unexplained+c.Scripted+c.Barred > 0 }

@@ -20,7 +20,7 @@ type directory struct {
 // listing returns a function that lists NSS when it is first called.
 func (nss nameService) listing() func() directory {
 	return sync.OnceValue(func() directory {
-		all, _ := nss.all() // whoever is missing is asked for singly
+		all, _ := nss.all() // A user who is missing from the list is looked up singly.
 		d := directory{all, make(map[uint32]int, len(all))}
 		for i := len(all) - 1; i >= 0; i-- {
 			d.byUID[all[i].UID] = i
@@ -62,7 +62,8 @@ func ownerOf(u users.User) account.Owner {
 	return account.Owner{UID: u.UID, Name: u.Name, Home: u.Home}
 }
 
-// describe looks at the home directory only if the account needs that.
+// describe returns a user as the owner of an account. It looks at the home directory only if the
+// account needs that.
 func describe(u users.User, a account.Account) account.Owner {
 	if who := ownerOf(u); !a.Exists() || a.Unchanged(who) {
 		return who

@@ -30,7 +30,8 @@ func (ad Admin) AddGroup(name string, terms account.Terms, except []account.Owne
 	}
 	g, detail := store.Group{GID: found.GID, Terms: terms, Except: before.Except}, found.Name+describeTerms(terms)
 	for _, who := range except {
-		if detail += " except " + who.Name; !slices.Contains(g.Except, who.UID) {
+		detail += " except " + who.Name
+		if !slices.Contains(g.Except, who.UID) {
 			g.Except = append(g.Except, who.UID)
 		}
 	}
@@ -113,7 +114,7 @@ func covers(g store.Group, uid uint32) bool { return uid != 0 && !slices.Contain
 // coverageOf returns what the groups ask of a user. Like the module, it asks NSS
 // about that one user, which works where a group lists no members.
 func (ad Admin) coverageOf(who account.Owner) account.Coverage {
-	groups, _ := ad.Disk.Groups() // status and doctor report it
+	groups, _ := ad.Disk.Groups() // The status and doctor commands report groups that cannot be read.
 	if len(groups) == 0 {
 		return account.Coverage{}
 	}
@@ -164,7 +165,8 @@ func (ad Admin) groups(all func() []users.User) (Groups, error) {
 		found, lookup := ad.nss.findGroup(fmt.Sprint(g.GID))
 		var members []users.User
 		if lookup == nil {
-			members, _ = ad.nss.members(found, all()) // the list is a help, and no verdict rests on it
+			// The list may be incomplete, since no verdict rests on it.
+			members, _ = ad.nss.members(found, all())
 		}
 		d.unsure = d.unsure || lookup != nil && g.Terms.Required
 		for _, u := range members {
@@ -174,7 +176,7 @@ func (ad Admin) groups(all func() []users.User) (Groups, error) {
 		}
 		name, except := cmp.Or(found.Name, fmt.Sprint(g.GID)), []string{}
 		for _, uid := range g.Except {
-			u, _ := ad.nss.findID(uid) // one who is gone is shown by uid
+			u, _ := ad.nss.findID(uid) // A user who is gone is shown by uid.
 			except = append(except, cmp.Or(u.Name, fmt.Sprint(uid)))
 		}
 		d.Names, d.LeftOut = append(d.Names, name), append(d.LeftOut, except...)

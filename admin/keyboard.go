@@ -1,6 +1,6 @@
 package admin
 
-// What a user does at root's keyboard.
+// This file has what a user does at root's keyboard.
 
 import (
 	"fmt"

@@ -32,7 +32,8 @@ func (ad Admin) HistoryNames(names []string) (all []string, err error) {
 			return nil, err
 		}
 		all = append(all, who.Name)
-		if a, _ := ad.Read(who); a.Claim(who) != account.Unrelated { // one that cannot be read has no other names
+		// An account that cannot be read is taken to have no other names.
+		if a, _ := ad.Read(who); a.Claim(who) != account.Unrelated {
 			for _, earlier := range a.Names() {
 				if other, err := ad.nss.find(earlier); err != nil || other.UID == who.UID {
 					all = append(all, earlier)
@@ -80,7 +81,7 @@ type Activity struct {
 
 	// LeftOut is the kind of the user's records that a flood has kept out of the history.
 	LeftOut account.Reason `json:"left_out,omitempty"`
-	// Count is set if the line stands for several logins that an earlier release counted together.
+	// Count is set if the activity stands for several logins that an earlier release counted together.
 	Count int `json:"count,omitempty"`
 
 	// ended says that the login has no more records to come.
@@ -100,35 +101,37 @@ var endings = map[account.Kind]Activity{
 	account.WouldFallBack: {Verdict: account.NotEnforced},
 }
 
-// take adds a record to its line. The records of a login may come in any order,
+// take adds a record to its activity. The records of a login may come in any order,
 // since some are dated back to the try that they explain.
-func (l *Activity) take(t registry.Tally) {
+func (a *Activity) take(t registry.Tally) {
 	if ending, ends := endings[t.Kind]; ends {
-		l.Verdict, l.Reason, l.ended = ending.Verdict, cmp.Or(t.Reason, ending.Reason), true
+		a.Verdict, a.Reason, a.ended = ending.Verdict, cmp.Or(t.Reason, ending.Reason), true
 		return
 	}
 	switch t.Kind {
 	case account.Changed:
-		l.Action, l.Detail, l.By, l.ended = t.Reason, t.Detail, cmp.Or(t.By, t.User), true
-		l.Verdict, l.Reason, l.Refusals = "", "", 0 // the proof for a change of the owner's was no login
+		a.Action, a.Detail, a.By, a.ended = t.Reason, t.Detail, cmp.Or(t.By, t.User), true
+		// The owner may have proved who they are to make this change, which does not count as a login.
+		a.Verdict, a.Reason, a.Refusals = "", "", 0
 	case store.LeftOut:
-		l.LeftOut, l.ended = t.Reason, true
+		a.LeftOut, a.ended = t.Reason, true
 	case account.Explained:
-		l.Explained = true
+		a.Explained = true
 	case account.CodeRefused:
-		l.Code = t.Reason
-		l.refuse(t.Reason, 0)
+		a.Code = t.Reason
+		a.refuse(t.Reason, 0)
 	case account.Barred:
-		l.refuse(account.Overdue, 0)
+		a.refuse(account.Overdue, 0)
 	case account.Refused, account.Scripted:
-		l.Script = t.Kind == account.Scripted
-		l.refuse(t.Reason, 1)
+		a.Script = t.Kind == account.Scripted
+		a.refuse(t.Reason, 1)
 	}
 }
 
-func (l *Activity) refuse(reason account.Reason, tries int) {
-	if l.Refusals += tries; !l.ended && (tries > 0 || l.Verdict == "") {
-		l.Verdict, l.Reason = account.Refuse, reason
+func (a *Activity) refuse(reason account.Reason, tries int) {
+	a.Refusals += tries
+	if !a.ended && (tries > 0 || a.Verdict == "") {
+		a.Verdict, a.Reason = account.Refuse, reason
 	}
 }
 
@@ -138,85 +141,88 @@ const shownLogin = 8
 // longestLogin is how long after its first record a login may have another.
 const longestLogin = 15 * time.Minute
 
-// weaver makes lines of records that come in the order of their times.
-type weaver struct {
+// activityBuilder groups records into activities, and shows them. The records must come in the order
+// of their times.
+type activityBuilder struct {
 	show func(Activity) error
-	// open has the lines that are not printed yet, oldest first.
+	// open has the activities that have not been shown yet, oldest first.
 	open    []*Activity
 	byLogin map[account.ID]*Activity
 }
 
-func (w *weaver) take(t registry.Tally) {
-	l := w.byLogin[t.Login]
-	if l == nil || l.ended && t.Kind == account.Changed {
-		l = &Activity{
+func (b *activityBuilder) take(t registry.Tally) {
+	a := b.byLogin[t.Login]
+	if a == nil || a.ended && t.Kind == account.Changed {
+		a = &Activity{
 			When: t.When, User: t.User, Machine: t.Machine, Service: t.Service, Place: t.Place, Address: t.Address,
 			Login: t.Login,
 		}
-		if w.open = append(w.open, l); t.Login != "" {
-			w.byLogin[t.Login] = l
+		b.open = append(b.open, a)
+		if t.Login != "" {
+			b.byLogin[t.Login] = a
 		}
 	}
-	if l.take(t); t.Count > 1 {
-		l.Count = t.Count
+	a.take(t)
+	if t.Count > 1 {
+		a.Count = t.Count
 	}
 }
 
-// printFirst prints the oldest line, unless all that it has is an explanation.
-func (w *weaver) printFirst() error {
-	l := *w.open[0]
-	if w.byLogin[l.Login] == w.open[0] {
-		delete(w.byLogin, l.Login)
+// showFirst takes the oldest open activity and shows it, unless all that it has is an explanation.
+func (b *activityBuilder) showFirst() error {
+	a := *b.open[0]
+	if b.byLogin[a.Login] == b.open[0] {
+		delete(b.byLogin, a.Login)
 	}
-	w.open = w.open[1:]
-	if l.Verdict == "" && !l.ended {
+	b.open = b.open[1:]
+	if a.Verdict == "" && !a.ended {
 		return nil
 	}
-	l.Explained = l.Explained && l.Verdict == account.Refuse
-	l.Login = l.Login[:min(len(l.Login), shownLogin)]
-	return w.show(l)
+	a.Explained = a.Explained && a.Verdict == account.Refuse
+	a.Login = a.Login[:min(len(a.Login), shownLogin)]
+	return b.show(a)
 }
 
-// printBefore prints the lines that began before a time.
-func (w *weaver) printBefore(t time.Time) (err error) {
-	for err == nil && len(w.open) > 0 && w.open[0].When.Before(t) {
-		err = w.printFirst()
+// showBefore shows the activities that began before a time.
+func (b *activityBuilder) showBefore(t time.Time) (err error) {
+	for err == nil && len(b.open) > 0 && b.open[0].When.Before(t) {
+		err = b.showFirst()
 	}
 	return err
 }
 
-// printFinished prints the lines that have ended, or began before a time, ahead of any others.
-func (w *weaver) printFinished(before time.Time) (err error) {
-	finished := func(l *Activity) bool { return l.ended || l.When.Before(before) }
-	rest := slices.DeleteFunc(slices.Clone(w.open), finished)
-	w.open = slices.DeleteFunc(w.open, func(l *Activity) bool { return !finished(l) })
-	for err == nil && len(w.open) > 0 {
-		err = w.printFirst()
+// showFinished shows the activities that have ended, or began before a time, ahead of any others.
+func (b *activityBuilder) showFinished(before time.Time) (err error) {
+	finished := func(a *Activity) bool { return a.ended || a.When.Before(before) }
+	rest := slices.DeleteFunc(slices.Clone(b.open), finished)
+	b.open = slices.DeleteFunc(b.open, func(a *Activity) bool { return !finished(a) })
+	for err == nil && len(b.open) > 0 {
+		err = b.showFirst()
 	}
-	w.open = rest
+	b.open = rest
 	return err
 }
 
-// ReadLog prints one line for each login and each change, oldest first.
+// ReadLog calls show with one activity for each login and each change, oldest first.
 func (ad Admin) ReadLog(q registry.Query, show func(Activity) error) error {
-	w := weaver{show: show, byLogin: map[account.ID]*Activity{}}
+	b := activityBuilder{show: show, byLogin: map[account.ID]*Activity{}}
 	err := ad.Home.Records(q, func(t registry.Tally) error {
-		w.take(t)
-		return w.printBefore(t.When.Add(-longestLogin))
+		b.take(t)
+		return b.showBefore(t.When.Add(-longestLogin))
 	})
-	for err == nil && len(w.open) > 0 {
-		err = w.printFirst()
+	for err == nil && len(b.open) > 0 {
+		err = b.showFirst()
 	}
 	return err
 }
 
-// patience is how long FollowLog waits for a login that has not got in to go on.
-// One that does so later gets a second line.
+// patience is how long FollowLog waits for more records of a login that has not got in. A login that
+// goes on after that is shown again, as a second activity.
 const patience = time.Minute
 
-// FollowLog is ReadLog, and then prints each login as it ends, until the context does.
+// FollowLog shows what ReadLog does, and then each new login or change as it ends, until the context ends.
 func (ad Admin) FollowLog(ctx context.Context, q registry.Query, show func(Activity) error) error {
-	w := weaver{show: show, byLogin: map[account.ID]*Activity{}}
+	b := activityBuilder{show: show, byLogin: map[account.ID]*Activity{}}
 	var mu sync.Mutex
 	var busy bool
 	ended := make(chan error, 1)
@@ -226,9 +232,9 @@ func (ad Admin) FollowLog(ctx context.Context, q registry.Query, show func(Activ
 		ended <- ad.Home.Follow(ctx, q, func(t registry.Tally) error {
 			mu.Lock()
 			defer mu.Unlock()
-			w.take(t)
+			b.take(t)
 			busy = true
-			return w.printBefore(t.When.Add(-longestLogin))
+			return b.showBefore(t.When.Add(-longestLogin))
 		})
 	}()
 	for postponed := 0; ; {
@@ -239,9 +245,10 @@ func (ad Admin) FollowLog(ctx context.Context, q registry.Query, show func(Activ
 		}
 		var err error
 		mu.Lock()
-		// While earlier records still pour in, an old login's last may be yet to come.
-		if postponed++; !busy || postponed > mostPostponed {
-			postponed, err = 0, w.printFinished(ad.Ago(Period(patience)))
+		postponed++
+		// While earlier records still pour in, an old login's last record may be yet to come.
+		if !busy || postponed > mostPostponed {
+			postponed, err = 0, b.showFinished(ad.Ago(Period(patience)))
 		}
 		busy = false
 		mu.Unlock()

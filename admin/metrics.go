@@ -79,7 +79,8 @@ func (ad Admin) userGauges() (gauges []Gauge, broken int, err error) {
 		bare += oneIf(st.Enforced && st.CodesLeft == 0 && !st.Authenticator)
 		graced += oneIf(st.Grace.Place != account.Nowhere)
 	}))
-	if err != nil { // too few users would look like good news
+	if err != nil {
+		// Counts that miss some users would look like good news, so none are returned.
 		return nil, broken, err
 	}
 	exposure, _ := s.exposure()

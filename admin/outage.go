@@ -10,11 +10,11 @@ import (
 
 // Held says where a change waits that its home could not take.
 type Held struct {
-	// Cause is why the home could not.
+	// Cause is why the home could not take the change.
 	Cause error
 	// InFleet says that other machines go on without the change.
 	InFleet bool
-	// Ends says that it never reaches them, and ends with the outage.
+	// Ends says that the change never reaches other machines, and ends with the outage.
 	Ends bool
 	// InMemory says that a reboot would forget it.
 	InMemory bool
@@ -26,8 +26,10 @@ func held(home store.Home, r store.Result) Held {
 		return Held{}
 	}
 	journal := home.Journal()
-	if h.Ends = r.Entry == nil || r.Entry.Local; r.Entry != nil && len(journal) > 0 {
-		inMemory, _ := journal[len(journal)-1:].Index() // it has just been read
+	h.Ends = r.Entry == nil || r.Entry.Local
+	if r.Entry != nil && len(journal) > 0 {
+		// The error is ignored because the journal has just been read.
+		inMemory, _ := journal[len(journal)-1:].Index()
 		for _, paths := range inMemory {
 			isEntry := func(path string) bool { return strings.HasSuffix(path, r.Entry.Name()) }
 			h.InMemory = h.InMemory || slices.ContainsFunc(paths, isEntry)

@@ -17,7 +17,7 @@ const Day = Period(24 * time.Hour)
 // ErrNoPeriod is for text that is no length of time.
 var ErrNoPeriod = errors.New("give a length of time, such as 30m, 12h, 7d or 2w")
 
-// ParsePeriod takes "0" too, but nothing less.
+// ParsePeriod reads a period such as "12h", "3d" or "2w". It accepts "0", but no negative period.
 func ParsePeriod(text string) (Period, error) {
 	const mostUnits = 10000
 	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
@@ -25,7 +25,8 @@ func ParsePeriod(text string) (Period, error) {
 	for suffix, unit := range map[string]Period{"d": Day, "w": 7 * Day} {
 		if number, found := strings.CutSuffix(text, suffix); found {
 			var count float64
-			if count, err = strconv.ParseFloat(number, 64); count < 0 || math.IsNaN(count) {
+			count, err = strconv.ParseFloat(number, 64)
+			if count < 0 || math.IsNaN(count) {
 				return 0, ErrNoPeriod
 			}
 			length = time.Duration(min(count, mostUnits) * float64(unit))

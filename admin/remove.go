@@ -14,14 +14,16 @@ import (
 // Removable returns the owner under whom a user's profile is filed.
 func (ad Admin) Removable(who account.Owner) (account.Owner, error) {
 	switch a, err := ad.Read(who); {
-	case err != nil: // one that is lost or beyond reading can be removed too
+	case err != nil:
+		// A profile that is lost or cannot be read can be removed too.
 	case !a.Exists():
 		return who, account.ErrNotEnrolled
-	case ad.Home.HomeOf(who).Fleet().Machine != "": // a fleet files by name
+	case ad.Home.HomeOf(who).Fleet().Machine != "":
+		// A fleet files accounts by name, so the uid does not matter.
 	case a.Claim(who) == account.Moved:
 		who.UID = a.Owner().UID
 	case a.Owner().UID != who.UID:
-		return who, account.ErrNotEnrolled // only the name is an earlier user's
+		return who, account.ErrNotEnrolled // The profile is that of an earlier user who had the same name.
 	default:
 		return who, ad.inTheWay(a, who)
 	}

@@ -13,14 +13,14 @@ import (
 	"keyprint/scorer"
 )
 
-// UserReport is one user's period.
+// UserReport holds one user's counts for the period of a report.
 type UserReport struct {
 	User string `json:"user"`
 	Counts
 	ChangePassword bool `json:"change_password"`
 }
 
-// DayReport is everyone's day.
+// DayReport holds the counts of one day, for all the users of a report together.
 type DayReport struct {
 	Date string `json:"date"`
 	Counts
@@ -35,7 +35,7 @@ type Unready struct {
 // Hindrance is why a user is not ready to be enforced.
 type Hindrance string
 
-// The hindrances.
+// These are the hindrances that a report can name.
 const (
 	StillEnrolling Hindrance = "enrolling"
 	NoFallback     Hindrance = "no-fallback"
@@ -51,7 +51,7 @@ func (h Hindrance) Meaning() string {
 	}[h]
 }
 
-// tolerableShare is that of a user's logins which may need a code.
+// tolerableShare is the largest share of a user's logins that may need a code, if the user is to count as ready.
 const tolerableShare = 1.0 / 5
 
 // Report says what logins have been like since a time.
@@ -140,7 +140,8 @@ func (ad Admin) count(q registry.Query, r *Report) (map[string]*UserReport, erro
 	})
 	r.Days = []DayReport{}
 	for _, date := range slices.Sorted(maps.Keys(days)) {
-		if days[date].settle(); days[date].eventful() {
+		days[date].settle()
+		if days[date].eventful() {
 			r.Days = append(r.Days, DayReport{date, *days[date]})
 		}
 	}
@@ -153,7 +154,8 @@ func (r *Report) finish(byName map[string]*UserReport, audited []string) {
 		userIn(byName, name).ChangePassword = true
 	}
 	for _, u := range byName {
-		if u.settle(); u.eventful() || u.ChangePassword {
+		u.settle()
+		if u.eventful() || u.ChangePassword {
 			r.Users = append(r.Users, u)
 			r.Total.merge(u.Counts)
 		}
@@ -182,7 +184,8 @@ func (st *Status) hindrance() Hindrance {
 	return ""
 }
 
-// hindrance leaves out new places, each of which costs one code and no more.
+// hindrance returns why an audited user is not ready to be enforced, or "". It does not count logins
+// from new places, each of which costs one code and no more.
 func (u *UserReport) hindrance() Hindrance {
 	lasting := u.WouldFallBack
 	for _, cause := range u.WouldFallBy {

@@ -9,7 +9,7 @@ import (
 	"keyprint/account/store"
 )
 
-// The states that commands show besides an account's phases.
+// These are the states that commands show besides an account's phases.
 const (
 	NotEnrolled account.Phase = "not enrolled"
 	Unreadable  account.Phase = "unreadable"
@@ -26,12 +26,12 @@ type Status struct {
 	State account.Phase `json:"state"`
 	// Enforced says that a login on this machine needs the rhythm or the fallback.
 	Enforced bool `json:"enforced"`
-	// PasswordAlone says that a login on this machine needs nothing else.
+	// PasswordAlone says that a login on this machine needs nothing but the password.
 	PasswordAlone bool `json:"password_alone"`
 	Locked        bool `json:"locked,omitempty"`
 	Required      bool `json:"required,omitempty"`
 	Overdue       bool `json:"overdue,omitempty"`
-	// NeedsFallback is why the next login does, however well it is typed.
+	// NeedsFallback is why the next login needs the fallback, however well it is typed.
 	NeedsFallback account.Reason `json:"needs_fallback,omitempty"`
 	account.Summary
 	Refusals []account.Visitor `json:"refusals"`
@@ -53,7 +53,7 @@ type Status struct {
 	Broken    bool `json:"-"`
 	Ownerless bool `json:"-"`
 
-	// formerNames are the others under which the user may have a history.
+	// formerNames are the other names under which the user may have a history.
 	formerNames []string
 }
 
@@ -99,8 +99,9 @@ func (ad Admin) StatusOf(owners []account.Owner) (Overview, error) {
 	for _, who := range owners {
 		profile, waiting, fault := store.ReadWithJournal(ad.Home.HomeOf(who), who)
 		l := store.Listing{Owner: who, Account: waiting.Over(profile.Account, true)}
+		l.Fault = fault
 		// A fleet's machine need not have the model.
-		if l.Fault = fault; fault == nil && ad.Home.HomeOf(who).Fleet().Machine == "" {
+		if fault == nil && ad.Home.HomeOf(who).Fleet().Machine == "" {
 			l.Fault = profile.ModelFault()
 		}
 		st := s.describe(l, who, nil)

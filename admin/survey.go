@@ -34,7 +34,7 @@ func (ad Admin) newSurvey() (*survey, error) {
 
 // each describes every profile. It calls visit from one goroutine at a time.
 func (s *survey) each(each lister, visit func(*Status)) error {
-	go s.listing() // NSS lists its users while the home lists its profiles
+	go s.listing() // NSS lists its users while the home lists its profiles.
 	var mu sync.Mutex
 	return s.eachFiled(each, func(l store.Listing) {
 		who, lookup := s.nss.userOf(l, s.listing)
@@ -64,9 +64,11 @@ func (s *survey) noteAlone(st *Status) {
 func (s *survey) coverage(who account.Owner) account.Coverage {
 	c := account.Coverage{Terms: s.groups.listed[who.Name], Unsure: s.groups.unsure}
 	stricter := func(g store.Group) bool { return c.Stricter(g.Terms) != c.Terms }
-	if slices.ContainsFunc(s.groups.standing, stricter) { // a directory server may not list all members
+	if slices.ContainsFunc(s.groups.standing, stricter) {
+		// A directory server may not list all members, so NSS is asked about this one user.
 		u, err := s.user(who)
-		if c.Unsure = c.Unsure || err != nil; err == nil {
+		c.Unsure = c.Unsure || err != nil
+		if err == nil {
 			c.Terms = c.Stricter(s.coverageAmong(s.groups.standing, u).Terms)
 		}
 	}
@@ -189,7 +191,8 @@ func ownerless(l store.Listing) string {
 		`if they have a new name, run "keyprint rename ` + nameOrUID(l) + ` NEW"`
 }
 
-// problem never advises "keyprint unlock" where that would give a thief more tries.
+// problem returns what root should act on in an account, if anything. It never advises
+// "keyprint unlock" where that would give a thief more tries.
 func problem(s account.Standing, user string, filed account.Owner) string {
 	switch {
 	case s.Claim == account.Moved:

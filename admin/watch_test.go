@@ -117,8 +117,9 @@ func TestFollowingTheLogIsNotHeldUpByAWaitingPrompt(t *testing.T) {
 	defer stop()
 	var verdicts []account.Verdict
 	o.ahead = 0
-	o.must(o.FollowLog(ctx, registry.Query{}, func(l Activity) error {
-		if verdicts = append(verdicts, l.Verdict); l.Verdict == account.Pass {
+	o.must(o.FollowLog(ctx, registry.Query{}, func(a Activity) error {
+		verdicts = append(verdicts, a.Verdict)
+		if a.Verdict == account.Pass {
 			stop()
 		}
 		return nil
@@ -137,7 +138,7 @@ func TestAReportsRowsAddUp(t *testing.T) {
 	add("alice", account.Refused, 2)
 	add("bob", account.Refused, 5)
 	add("carol", account.Refused, 9)
-	add("dave", account.Explained, 1) // his try was killed before it was recorded
+	add("dave", account.Explained, 1) // His try was killed before it was recorded.
 	if r := o.report(); len(r.Users) != 3 || r.Total.Unexplained != 16 {
 		t.Errorf("%d rows add up to %d", len(r.Users), r.Total.Unexplained)
 	}
@@ -153,7 +154,7 @@ func TestAReportOfAuditSaysWhoWouldBeHurtAndWhy(t *testing.T) {
 	o.did(o.Start(o.who("dave"), account.Terms{Phase: account.Learning}))
 	o.did(o.Apply(o.who("erin"), account.Revoke{Codes: true}))
 	o.did(o.Apply(o.who("alice"), account.Forget{}))
-	o.try("alice", owner) // a new place costs one code, which is no reason to wait
+	o.try("alice", owner) // A new place costs one code, which is no reason to put off enforcing.
 	o.try("alice", owner)
 	o.try("bob", nil)
 	o.try("bob", impostor)

@@ -24,7 +24,8 @@ func checkBystanders(original, d *draft.Draft, guarding []string) (notes []strin
 		if before.Same(after) || faulty != nil || !after.NamesKeyprint() || slices.Contains(guarding, name) {
 			continue
 		}
-		include := after[slices.IndexFunc(after, func(s pamstack.Step) bool { return s.Path == after.KeyprintFile() })]
+		inGuardedFile := func(s pamstack.StackedLine) bool { return s.Path == after.KeyprintFile() }
+		include := after[slices.IndexFunc(after, inGuardedFile)]
 		refuse := func(format string, args ...any) error {
 			file, _, _ := pamstack.Find(d, name)
 			return fmt.Errorf("%s:%d: %s includes %s, %w", file, include.Top+1, name, path.Base(include.Path),

@@ -79,8 +79,8 @@ func planDisable(d *draft.Draft, s Scope) (Plan, error) {
 	return p, nil
 }
 
-// servicesToDisable adds the companions. Unlike enable, it gets by without a
-// readable sudoers, and takes the name of a service that is gone.
+// servicesToDisable returns the named services with their companions. Unlike enable, it gets by
+// without a readable sudoers, and takes the name of a service that is gone.
 func servicesToDisable(d *draft.Draft, named []string) ([]string, error) {
 	var all []string
 	enabled := readRecord(d)

@@ -67,7 +67,7 @@ func tellsLogind(dirs ...string) bool {
 }
 
 func (r *Report) checkStore() {
-	c, _ := config.Current() // checkConfig reports a fault
+	c, _ := config.Current() // A broken config is reported by checkConfig.
 	ad := admin.OnDisk(store.System)
 	ad.Policy = c.Policy("")
 	h := ad.Check()

@@ -13,7 +13,8 @@ import (
 // CheckConfig checks a config file before it is put in place.
 func CheckConfig(file string) Report {
 	var r Report
-	if _, err := os.Stat(file); r.failed("config", err) { // to a login, no file means the defaults
+	// A missing file is caught here, because config.Load takes it to mean the defaults, as a login must.
+	if _, err := os.Stat(file); r.failed("config", err) {
 		return r
 	}
 	c, err := config.Load(file)

@@ -89,7 +89,8 @@ func (r *Report) checkGuarded(d *draft.Draft, s Service) {
 	detail := "guarded; the fallback is a recovery code"
 	if s.Fallback != "" {
 		module, _, _ := strings.Cut(s.Fallback, " ")
-		if detail = "guarded; the fallback is " + module; r.failed(s.Name, checkFallback(module)) {
+		detail = "guarded; the fallback is " + module
+		if r.failed(s.Name, checkFallback(module)) {
 			return
 		}
 	}

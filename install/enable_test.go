@@ -89,14 +89,16 @@ func TestEnableAndDisableOnEveryShape(t *testing.T) {
 					}
 				}
 				mustEnable(t, d, r)
-				if mustEnable(t, d, services("sudo")); !slices.Equal(d.Changes(), once) {
+				mustEnable(t, d, services("sudo"))
+				if !slices.Equal(d.Changes(), once) {
 					t.Error("a second run changed something")
 				}
 				mustDisable(t, d, "su", "sshd", "sudo")
 				if !notices(d) || !strings.HasPrefix(guardedNames(t, d), "login") {
 					t.Error("login lost its guard, or passwd its notice")
 				}
-				if mustDisable(t, d, "login"); len(d.Changes()) > 0 {
+				mustDisable(t, d, "login")
+				if len(d.Changes()) > 0 {
 					t.Errorf("left behind: %v", d.Changes())
 				}
 			})
@@ -192,7 +194,8 @@ func TestDisableTakesOutSSHDsSettings(t *testing.T) {
 	if _, err := planDisable(d.Clone(), Scope{Services: []string{"su"}}); err == nil {
 		t.Error("su was disabled under the gate")
 	}
-	if mustDisable(t, d, "su", "sshd"); len(d.Changes()) > 0 {
+	mustDisable(t, d, "su", "sshd")
+	if len(d.Changes()) > 0 {
 		t.Errorf("left behind: %v", d.Changes())
 	}
 }
@@ -224,7 +227,8 @@ func applied(f files, d *draft.Draft) files {
 	f = f.With(nil)
 	for _, c := range d.Changes() {
 		delete(f, strings.TrimPrefix(c.Path, pamstack.Dir+"/"))
-		if delete(f, c.Path); c.After.Exists {
+		delete(f, c.Path)
+		if c.After.Exists {
 			f[c.Path] = c.After.Text
 		}
 	}

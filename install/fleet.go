@@ -182,7 +182,8 @@ func handOverCache(m fleet.Member) error {
 	err := errors.Join(os.MkdirAll(path.Dir(fleet.MemberPath), 0o755), agent.Prepare(fleet.System))
 	for _, dir := range append(fleet.System.Paths(), string(fleet.System.Markers)) {
 		root, failed := os.OpenRoot(dir) // No link that the agent has made leads out of it.
-		if err = errors.Join(err, failed); failed != nil {
+		err = errors.Join(err, failed)
+		if failed != nil {
 			continue
 		}
 		err = errors.Join(err, fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -266,7 +267,7 @@ func (a FleetAgent) Remove() error {
 	return errors.Join(os.RemoveAll(fleet.System.Dir), os.RemoveAll(fleet.System.Run))
 }
 
-// StartsAtBoot is false on a machine with neither systemd nor cron.
+// StartsAtBoot reports whether the machine has systemd or cron, one of which must start the agent at boot.
 func (FleetAgent) StartsAtBoot() bool {
 	crons, _ := filepath.Glob("/usr/sbin/cron*")
 	return hasSystemd() || len(crons) > 0

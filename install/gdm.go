@@ -36,7 +36,8 @@ func guardSmartcard(d *draft.Draft) error {
 	return nil
 }
 
-// unguardSmartcard covers every choice, since the link may have been moved.
+// unguardSmartcard takes keyprint out of every stack that gdm-smartcard can link to, since the link
+// may have been moved.
 func unguardSmartcard(d *draft.Draft) error {
 	files, err := pamstack.Files(d)
 	for _, file := range files {

@@ -41,7 +41,7 @@ func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
 		}
 		stack, _ := pamstack.Load(d, gdmSmartcard, "auth")
 		for card, admitted := range map[pamstack.Code]bool{pamstack.Success: true, moduleUnknown: false} {
-			walk := stack.Walk(func(s pamstack.Step) pamstack.Code {
+			walk := stack.Walk(func(s pamstack.StackedLine) pamstack.Code {
 				switch {
 				case strings.Contains(s.Text, "card_only"), strings.Contains(s.Text, "try_cert_auth"):
 					return card
@@ -56,7 +56,8 @@ func TestGDMsSmartcardServiceTakesNoPasswordAlone(t *testing.T) {
 				t.Errorf("%s: the card's %s and a wrong rhythm gave %s", choice, card, walk.Result)
 			}
 		}
-		if mustDisable(t, d, gdmPassword); len(d.Changes()) > 0 {
+		mustDisable(t, d, gdmPassword)
+		if len(d.Changes()) > 0 {
 			t.Errorf("%s: left behind: %v", choice, d.Changes())
 		}
 	}
@@ -118,7 +119,7 @@ func TestFedorasGDMIsGuarded(t *testing.T) {
 				if stack.Exempts() {
 					t.Errorf("%s is said to let users in with no password", name)
 				}
-				walk := stack.Walk(func(s pamstack.Step) pamstack.Code {
+				walk := stack.Walk(func(s pamstack.StackedLine) pamstack.Code {
 					switch {
 					case strings.Contains(s.Text, "verify"), s.Target == "pam_deny.so", s.Target == "pam_unix.so":
 						return pamstack.AuthErr
@@ -136,7 +137,8 @@ func TestFedorasGDMIsGuarded(t *testing.T) {
 			if stack, _ := pamstack.Load(listed, gdmPassword, "auth"); !stack.Exempts() {
 				t.Error("a user in sepermit.conf goes unnoticed")
 			}
-			if mustDisable(t, d, gdmPassword); len(d.Changes()) > 0 {
+			mustDisable(t, d, gdmPassword)
+			if len(d.Changes()) > 0 {
 				t.Errorf("left behind: %v", d.Changes())
 			}
 		})

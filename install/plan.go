@@ -109,7 +109,8 @@ func (p Plan) Disable() (notes []string, err error) {
 	err = p.ifCurrent(func() error {
 		var failed error
 		notes, failed = applyRemoval("disable", p.Changes)
-		switch failed = errors.Join(p.incomplete, failed); {
+		failed = errors.Join(p.incomplete, failed)
+		switch {
 		case failed != nil:
 			return failed
 		case p.Scope.All:

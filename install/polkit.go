@@ -36,7 +36,8 @@ func checkPolkitSandbox(d *draft.Draft) error {
 			key, value, _ := strings.Cut(line, "=")
 			switch paths := strings.Fields(value); strings.TrimSpace(key) {
 			case "ProtectSystem":
-				if strict = ""; slices.Contains(paths, "strict") {
+				strict = ""
+				if slices.Contains(paths, "strict") {
 					strict = fmt.Sprintf("%s:%d", file, i+1)
 				}
 			case "ReadWritePaths": // An empty one resets the list.

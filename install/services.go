@@ -35,7 +35,8 @@ func Services() ([]Service, error) {
 	}
 	_, broken := checkModule()
 	for i, s := range services {
-		if services[i] = withSSHDHealth(s); s.Guarded && broken != nil {
+		services[i] = withSSHDHealth(s)
+		if s.Guarded && broken != nil {
 			services[i].Problem = broken.Error()
 		}
 	}

@@ -70,7 +70,8 @@ func TestAProgramWithNoFileIsGuardedInEachService(t *testing.T) {
 	if got := guardedNames(t, d); got != "doas login remote su su-l sudo sudo-i" {
 		t.Errorf("guarded: %s", got)
 	}
-	if mustDisable(t, d, "doas", "login", "su", "sudo"); len(d.Changes()) > 0 {
+	mustDisable(t, d, "doas", "login", "su", "sudo")
+	if len(d.Changes()) > 0 {
 		t.Errorf("left behind: %v", d.Changes())
 	}
 }
@@ -141,10 +142,12 @@ func TestALostGuardIsAProblemUntilItIsEnabledOrDisabled(t *testing.T) {
 				t.Fatalf("%+v", s)
 			}
 			disabled := d.Clone()
-			if mustDisable(t, disabled, c.service); guardedNames(t, disabled) != "" {
+			mustDisable(t, disabled, c.service)
+			if guardedNames(t, disabled) != "" {
 				t.Error("disable left a guard")
 			}
-			if mustEnable(t, d, services(c.service)); !strings.HasPrefix(guardedNames(t, d), c.service) {
+			mustEnable(t, d, services(c.service))
+			if !strings.HasPrefix(guardedNames(t, d), c.service) {
 				t.Error("enable did not bring it back")
 			}
 		})
@@ -166,7 +169,8 @@ func TestMovedLinesOfRelease010ComeBack(t *testing.T) {
 	if got := guardedNames(t, d); got != "own" {
 		t.Errorf("guarded: %s", got)
 	}
-	if mustDisable(t, d, "own"); len(d.Changes()) > 0 {
+	mustDisable(t, d, "own")
+	if len(d.Changes()) > 0 {
 		t.Errorf("left behind: %v", d.Changes())
 	}
 }

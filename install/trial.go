@@ -107,13 +107,15 @@ func Revert(wait bool) (undone Scope, notes []string, err error) {
 		if !stillOn() {
 			return ErrNoTrial
 		}
-		if notes = recoverLocked(); !stillOn() {
+		notes = recoverLocked()
+		if !stillOn() {
 			return nil
 		}
 		d := machine()
 		warnings, incomplete := t.undo(d)
 		reloaded, err := applyRemoval("revert", ordered(d))
-		if notes = slices.Concat(notes, warnings, reloaded); incomplete != nil || err != nil {
+		notes = slices.Concat(notes, warnings, reloaded)
+		if incomplete != nil || err != nil {
 			return errors.Join(incomplete, err)
 		}
 		return endTrial()

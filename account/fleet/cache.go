@@ -32,7 +32,7 @@ type Cache struct {
 // System is the machine's own cache. pam/module/user.c reads its markers and its journal.
 var System = Cache{Dir: "/var/lib/keyprint-fleet", Run: "/run/keyprint-fleet", Markers: "/etc/keyprint/fleet"}
 
-// The folders of a cache.
+// These are the folders of a cache.
 const (
 	Accounts = "accounts"
 	Holders  = "users"
@@ -40,7 +40,7 @@ const (
 	Journal  = "journal"
 )
 
-// maxRow holds the largest models, and their document.
+// maxRow is a size that has room for the largest models and their document.
 const maxRow = (account.MaxRhythms + 1) * seal.MaxModel
 
 // Paths returns where a folder or a file in it may be: on the disk, and in memory.
@@ -61,7 +61,7 @@ func (c Cache) Journal() store.Journal { return c.Paths(Journal) }
 // RowFile returns the name of a row's file.
 func RowFile(name string) string { return store.FileName(name) + ".row" }
 
-// Row returns a row with serial 0 if the cache has none of this name.
+// Row returns the cached row of a name. Its serial is 0 if the cache has none.
 func (c Cache) Row(name string) (Row, error) {
 	row := Row{Name: name}
 	err := readNewest(c.Paths(Accounts, RowFile(name)), func(in *bufio.Reader) error { return Receive(in, &row) })
@@ -82,7 +82,7 @@ type Holder struct {
 // HolderFile returns the name of a holder's file.
 func HolderFile(uid uint32) string { return strconv.FormatUint(uint64(uid), 10) }
 
-// Holder is zero if no account has been known under the uid.
+// Holder returns the holder who has a uid. It is zero if no account has been known under that uid.
 func (c Cache) Holder(uid uint32) (h Holder, err error) {
 	err = readNewest(c.Paths(Holders, HolderFile(uid)), asJSON(&h))
 	return h, err
@@ -95,7 +95,8 @@ type Contact struct {
 	EnforcedElsewhere bool           `json:"enforced_elsewhere"`
 }
 
-// Contact assumes the strictest fleet if there has been none.
+// Contact returns the agent's last contact with the database. If there has been none, it assumes the
+// strictest fleet, in which another machine enforces.
 func (c Cache) Contact() Contact {
 	var contact Contact
 	if readNewest([]string{c.ContactPath()}, asJSON(&contact)) != nil || contact.At.Wall.IsZero() {

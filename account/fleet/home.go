@@ -23,7 +23,7 @@ type Agent interface {
 // Absent is an agent that fails every request.
 type Absent struct{ Cause error }
 
-// Ask returns the cause.
+// Ask fails with a.Cause, whatever the request.
 func (a Absent) Ask(Request) (Reply, error) { return Reply{}, a.Cause }
 
 // Home is the [store.Home] of one login or command on a machine of a fleet.
@@ -40,7 +40,7 @@ type Home struct {
 	mu sync.Mutex
 	// latest is the agent's last answer, and has its models.
 	latest Row
-	// failure is the last, and failed is its uptime.
+	// failure is the error of the last request to the agent, and failed is the uptime when that request ended.
 	failure error
 	failed  time.Duration
 }
@@ -104,7 +104,8 @@ func (h *Home) ask(r Request) (Reply, error) {
 		return Reply{}, h.failure
 	}
 	reply, err := h.Agent.Ask(r)
-	if h.failure, h.failed = err, h.Clock().Uptime; errors.Is(err, store.ErrDenied) {
+	h.failure, h.failed = err, h.Clock().Uptime
+	if errors.Is(err, store.ErrDenied) {
 		h.failure = nil
 	} else if err != nil {
 		h.latest = Row{}
@@ -126,7 +127,8 @@ func (h *Home) fetch(name string, who account.Owner) error {
 
 // take notes a row from the agent, which leaves out the models that the login has.
 func (h *Home) take(row Row, models [][]byte) {
-	if h.latest = row; row.Models == nil {
+	h.latest = row
+	if row.Models == nil {
 		h.latest.Models = models
 	}
 }

@@ -20,7 +20,7 @@ const Patience = time.Second
 // Operation is what a request asks of the agent.
 type Operation string
 
-// The operations.
+// These are the operations that the agent serves.
 const (
 	// Fetch brings a row up to date in the cache, and returns it with its models.
 	Fetch Operation = "fetch"
@@ -32,7 +32,7 @@ const (
 	Sync Operation = "sync"
 )
 
-// Request is a login's or a command's.
+// Request is what a login or a command sends to the agent.
 type Request struct {
 	Number    int       `json:"number"`
 	Operation Operation `json:"operation"`
@@ -46,7 +46,7 @@ type Request struct {
 	Records []account.Record `json:"records,omitempty"`
 }
 
-// Reply is the agent's.
+// Reply is the agent's answer to a request.
 type Reply struct {
 	Number int `json:"number"`
 	// Row is the row as it now stands. After a Put that was Written it has no models.
@@ -72,7 +72,7 @@ type Synced struct {
 var (
 	// ErrUnreachable wraps every failure to use the database but a refusal.
 	ErrUnreachable = errors.New("the fleet's database is out of reach")
-	// ErrNoAgent is the one of those that is this machine's fault.
+	// ErrNoAgent is the ErrUnreachable that is this machine's own fault: its agent does not run.
 	ErrNoAgent = fmt.Errorf("%w, since %s does not run", ErrUnreachable, AgentName)
 	// ErrLate is for an answer that has not come in time.
 	ErrLate = fmt.Errorf("%w: it has not answered in time", ErrUnreachable)
@@ -141,7 +141,7 @@ func Dial(c Cache) *Link {
 // Close hangs up.
 func (l *Link) Close() { _ = l.socket.Close() }
 
-// Broken says why the link is of no more use, if it is not.
+// Broken returns why the link can no longer be used, or nil if it can.
 func (l *Link) Broken() error { return l.broken }
 
 // Ask sends a request, and waits for its reply.

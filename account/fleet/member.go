@@ -31,7 +31,8 @@ type Member struct {
 	GID uint32 `json:"helper_gid"`
 }
 
-// Membership returns nil, and no error, on a machine that stands alone.
+// Membership returns this machine's place in its fleet. It returns nil, and no error, on a machine
+// that stands alone.
 func Membership() (*Member, error) {
 	file, err := trusted.Open(MemberPath, os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {

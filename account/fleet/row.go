@@ -79,7 +79,8 @@ func Change(was, next store.Profile) (Row, error) {
 		return x.ID == y.ID && bytes.Equal(x.Check, y.Check) && bytes.Equal(x.Data, y.Data)
 	}
 	if !slices.EqualFunc(was.Timings.Models, next.Timings.Models, same) || !was.Account.Exists() {
-		if r.Models = models; absent {
+		r.Models = models
+		if absent {
 			return Row{}, seal.ErrNotCached
 		}
 	}

@@ -17,5 +17,5 @@ func (d Disk) Rename(from, to account.Owner, admin string) error {
 	return err
 }
 
-// Contacts is [Registry]'s. No other machine shares a disk.
+// Contacts returns no machines and never fails, since no other machine shares a disk.
 func (d Disk) Contacts() ([]Contact, error) { return nil, nil }

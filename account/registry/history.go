@@ -58,7 +58,7 @@ type reader struct {
 	Query
 	// renames has the records of renames by the old name, oldest first.
 	renames map[string][]Tally
-	// needles are the fields of every name that the users have had.
+	// needles has every name that the query's users have had, as it stands between two tabs in a line.
 	needles [][]byte
 	// done is how much of each file has been read.
 	done   map[string]int64
@@ -88,7 +88,7 @@ func (d Disk) newReader(q Query) (*reader, error) {
 	return r, err
 }
 
-// presentName follows the renames since a time.
+// presentName returns today's name of the user who had a name at a time, by following the renames since then.
 func (r *reader) presentName(name string, when time.Time) string {
 	for _, rename := range r.renames[name] {
 		if !rename.When.Before(when) {
@@ -103,7 +103,8 @@ func (r *reader) chosen(line []byte) (Tally, bool) {
 	t, whole := parseLine(string(line))
 	name := r.presentName(t.User, t.When)
 	wanted := whole && !t.When.Before(r.Since) && (len(r.Users) == 0 || slices.Contains(r.Users, name))
-	if t.Reason != account.Renamed { // which has both names
+	// The record of a rename holds both the old name and the new one, so it is left as it is.
+	if t.Reason != account.Renamed {
 		t.User = name
 	}
 	return t, wanted
@@ -129,10 +130,12 @@ func (r *reader) scan(name string, visit func(line []byte)) error {
 		size, err := file.ReadAt(r.buffer, r.done[name])
 		end := bytes.LastIndexByte(r.buffer[:size], '\n') + 1
 		r.eachLine(r.buffer[:end], visit)
-		if end == 0 && size == len(r.buffer) { // no record is that long
+		// A line that fills the whole buffer is too long to be a record, so it is skipped.
+		if end == 0 && size == len(r.buffer) {
 			end = size
 		}
-		if r.done[name] += int64(end); err == io.EOF {
+		r.done[name] += int64(end)
+		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err
@@ -149,7 +152,8 @@ func (r *reader) eachLine(text []byte, visit func(line []byte)) {
 	}
 	for _, needle := range r.needles {
 		for rest := text; ; {
-			at := bytes.Index(rest, needle[1:]) // tabs are too common to search for first
+			// Tabs are too common to start a search with, so the leading one is checked afterwards.
+			at := bytes.Index(rest, needle[1:])
 			if at < 0 {
 				break
 			}
@@ -163,7 +167,7 @@ func (r *reader) eachLine(text []byte, visit func(line []byte)) {
 	}
 }
 
-// newRecords visits those that it has not visited before. It holds one day's at a time.
+// newRecords visits the records that it has not visited before. It holds one day's records in memory at a time.
 func (r *reader) newRecords(visit func(Tally) error) error {
 	days, err := r.days()
 	for _, files := range days {
@@ -188,7 +192,8 @@ func (r *reader) newRecords(visit func(Tally) error) error {
 	return err
 }
 
-// Records is [Registry]'s.
+// Records visits the records that the query chooses, oldest first. It stops at the first error that
+// visit returns, and returns that error.
 func (d Disk) Records(q Query, visit func(Tally) error) error {
 	r, err := d.newReader(q)
 	if err != nil {
@@ -197,7 +202,8 @@ func (d Disk) Records(q Query, visit func(Tally) error) error {
 	return r.newRecords(visit)
 }
 
-// Follow is [Registry]'s.
+// Follow visits what Records does, and then each new record. It returns nil when the context ends, or
+// else the first error of reading or of visit.
 func (d Disk) Follow(ctx context.Context, q Query, visit func(Tally) error) error {
 	r, err := d.newReader(q)
 	for err == nil && ctx.Err() == nil {
@@ -210,7 +216,8 @@ func (d Disk) Follow(ctx context.Context, q Query, visit func(Tally) error) erro
 	return err
 }
 
-// Count is [Registry]'s.
+// Count passes each record that the query chooses to byUser, unless that is nil, and then to byDay. It
+// sets only the time, the user, the kind, the reason, the service, the machine and the count.
 func (d Disk) Count(q Query, byUser, byDay func(Tally)) error {
 	r, err := d.newReader(q)
 	if err != nil {
@@ -235,8 +242,8 @@ func (d Disk) Count(q Query, byUser, byDay func(Tally)) error {
 	return err
 }
 
-// counted is chosen, for the fields that Count needs. Most lines have the same
-// counted fields as an earlier one, whose record it takes from alike.
+// counted does what chosen does, but fills in only the fields that Count needs. Most lines have the
+// same counted fields as an earlier one, whose record it takes from alike.
 func (r *reader) counted(line []byte, alike map[string]Tally) (Tally, bool) {
 	tab := []byte{'\t'}
 	if bytes.Count(line, tab) != lineFields-1 {

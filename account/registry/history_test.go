@@ -69,7 +69,8 @@ func TestAQueryFindsExactlyItsRecordsInOrder(t *testing.T) {
 	d, random := historyDisk(t), rand.New(rand.NewPCG(1, 1))
 	names := []string{"al", "alice", "malice", "sudo", "first-try", "a\tb", "1"}
 	var all []account.Record
-	for range 8000 { // more than one buffer for each day
+	// This many records fill more than one of the reader's buffers for each day.
+	for range 8000 {
 		when := historyNoon.Add(time.Duration(random.IntN(40*3600)) * time.Second)
 		all = append(all, loginAt(names[random.IntN(len(names))], when))
 	}
@@ -161,14 +162,16 @@ func TestFollowingVisitsEachRecordOnce(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var days []int
 	err := d.Follow(ctx, Query{}, func(tally Tally) error {
-		if days = append(days, tally.When.UTC().Day()); len(days) < 3 {
+		days = append(days, tally.When.UTC().Day())
+		if len(days) < 3 {
 			appendRecords(t, d, loginAt("alice", historyNoon.AddDate(0, 0, len(days)-1)))
 		} else {
 			stop()
 		}
 		return nil
 	})
-	if stop(); err != nil || !slices.Equal(days, []int{10, 10, 11}) {
+	stop()
+	if err != nil || !slices.Equal(days, []int{10, 10, 11}) {
 		t.Errorf("the days visited were %d: %v", days, err)
 	}
 }

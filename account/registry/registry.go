@@ -28,7 +28,7 @@ type Registry interface {
 
 	// Records visits the history, oldest first.
 	Records(q Query, visit func(Tally) error) error
-	// Follow is Records, and then visits each new record until the context ends.
+	// Follow visits what Records does, and then each new record until the context ends.
 	Follow(ctx context.Context, q Query, visit func(Tally) error) error
 	// Count visits every record twice, from one goroutine, and may add like records
 	// up first. Both visits need the kind, the reason, the service and the machine.

@@ -23,7 +23,7 @@ import (
 
 const batchPrefix, convertedPrefix = "batch-", "converted-"
 
-// ConvertHistories converts those that wait. If it cannot, it warns, and they go on waiting.
+// ConvertHistories converts the histories that wait. If it cannot, it warns, and they go on waiting.
 func (d Disk) ConvertHistories() {
 	if err := d.convertHistories(); err != nil && d.Warn != nil {
 		d.Warn(fmt.Errorf("the history of an earlier release is not converted yet: %w", err))
@@ -75,7 +75,8 @@ func (d Disk) convertBatch(dir *os.File, batch string) error {
 			file := store.DayName(t.When) + "." + batch
 			days[file] = store.AppendLine(days[file], t.Record, t.Count)
 		}
-		if size += len(text); err == nil && (size > mostInMemory || i == len(files)-1) {
+		size += len(text)
+		if err == nil && (size > mostInMemory || i == len(files)-1) {
 			err = d.appendAll(days)
 			days, size = map[string][]byte{}, 0
 		}

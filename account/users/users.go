@@ -27,7 +27,7 @@ type User struct {
 type Group struct {
 	Name string
 	GID  uint32
-	// Listed leaves out those whose own group it is. Members has them too.
+	// Listed has the names in the group's entry. Members adds the users whose primary group it is.
 	Listed []string
 }
 
@@ -90,7 +90,8 @@ func allIn(rows [][]string, err error) ([]User, error) {
 
 // FindGroup looks a group up by name, or by gid in decimal.
 func FindGroup(key string) (Group, error) {
-	rows, err := getent(4, "group", key) // os/user cannot list members
+	// This uses getent because os/user cannot list a group's members.
+	rows, err := getent(4, "group", key)
 	if err != nil {
 		return Group{}, err
 	} else if len(rows) == 0 {
@@ -111,7 +112,7 @@ func (g Group) Members() ([]User, error) {
 	return g.MembersAmong(all)
 }
 
-// MembersAmong is Members, for a caller who has the result of [All].
+// MembersAmong returns what Members does, for a caller who already has the result of [All].
 func (g Group) MembersAmong(all []User) (members []User, err error) {
 	const namesAtOnce = 1000
 	unseen := make(map[string]bool, len(g.Listed))
@@ -148,7 +149,7 @@ func InFiles(name string) (bool, error) {
 // that could be typed, such as system users.
 func WithoutPassword() map[string]bool {
 	names := map[string]bool{}
-	text, _ := os.ReadFile("/etc/shadow") // without it, anyone may have a password
+	text, _ := os.ReadFile("/etc/shadow") // If the file cannot be read, anyone may have a password.
 	for line := range strings.Lines(string(text)) {
 		if name, hash, _ := strings.Cut(line, ":"); strings.HasPrefix(hash, "!") || strings.HasPrefix(hash, "*") {
 			names[strings.Clone(name)] = true
@@ -173,7 +174,8 @@ func OnlyFiles() bool {
 
 // In reports whether the user is in a group, as NSS says of that one user.
 func (u User) In(gid uint32) bool {
-	gids, _ := (&user.User{Username: u.Name, Gid: fmt.Sprint(u.GID)}).GroupIds() // none, if it cannot say
+	// If NSS cannot say, the user counts as being in no group.
+	gids, _ := (&user.User{Username: u.Name, Gid: fmt.Sprint(u.GID)}).GroupIds()
 	return slices.Contains(gids, fmt.Sprint(gid))
 }
 

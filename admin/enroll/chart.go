@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	chartHalf    = 12 // columns on each side of a bar's axis
-	chartPerUnit = 3  // columns for each usual spread
+	// chartHalf is the number of columns on each side of a bar's axis.
+	chartHalf = 12
+	// chartPerUnit is the number of columns that stand for the user's usual spread.
+	chartPerUnit = 3
 )
 
 // Chart draws how far each key was from the user's rhythm. Keys go by number,

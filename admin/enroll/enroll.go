@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	maxWrong  = 3 // wrong passwords before the first right one; each may count in pam_faillock
-	shortKeys = 8 // fewer keys than this carry little rhythm
+	// maxWrong limits the wrong passwords before the first right one, since each may count in pam_faillock.
+	maxWrong = 3
+	// shortKeys is the number of keys below which a password carries little rhythm.
+	shortKeys = 8
 	barWidth  = 20
 )
 
@@ -33,7 +35,7 @@ type Seated struct{ Keyboard }
 // Say shows a text, if there is one.
 func (s Seated) Say(text string) {
 	if text != "" {
-		_, _ = fmt.Fprintln(s, screen.Paint(text)) // a dead terminal fails the next prompt
+		_, _ = fmt.Fprintln(s, screen.Paint(text)) // If the terminal is dead, the next prompt fails.
 	}
 }
 
@@ -66,7 +68,7 @@ func (s *Session) Collect() error {
 	reason, err := s.first()
 	for err == nil && len(s.Typings) < s.Samples {
 		if _, err = s.Next(reason, s.label()); errors.Is(err, dialogue.ErrDeclined) {
-			reason, err = "Ctrl-C stops.", nil // a stray Enter must not lose the typings
+			reason, err = "Ctrl-C stops.", nil // A stray Enter must not lose the typings so far.
 		} else {
 			reason = ""
 		}
@@ -122,8 +124,10 @@ func (s *Session) Rehearse(passes func(scorer.Typing) bool) error {
 		if err != nil || len(entry.Password) == 0 {
 			return err
 		}
-		unpractised := dialogue.Practice{Password: s.Password} // so that a stumble is scored, as at a login
-		if reason = unpractised.Flaw(entry); reason != "" {
+		// This practice has no typings to compare with, so a stumble is scored, as at a login.
+		unpractised := dialogue.Practice{Password: s.Password}
+		reason = unpractised.Flaw(entry)
+		if reason != "" {
 			continue
 		}
 		if passes(entry.Typing) {

@@ -54,7 +54,8 @@ func (m Machine) Join(url string, agree func(machine string) error) (Joined, err
 	}
 	defer db.Close()
 	role, err := db.Caller()
-	if j.Machine = role.Name; err != nil {
+	j.Machine = role.Name
+	if err != nil {
 		return j, err
 	} else if role.Admin {
 		return j, errors.New(
@@ -218,7 +219,8 @@ func presentOwner(a account.Account) (account.Owner, error) {
 func (m Machine) carryUp(db *postgres.DB, machine string, a arrival, j *Joined) error {
 	ctx, name := context.Background(), a.now.Name
 	local, waiting, err := store.ReadWithJournal(m.Disk, a.filed)
-	if local.Account = waiting.Over(local.Account, true); err != nil {
+	local.Account = waiting.Over(local.Account, true)
+	if err != nil {
 		return err
 	}
 	for {
@@ -280,7 +282,8 @@ func (m Machine) sendHistory(db *postgres.DB, a arrival, more []account.Record) 
 	var records []registry.Tally
 	theirs := registry.Query{Users: []string{a.filed.Name, a.now.Name}}
 	err := registry.Disk{Disk: m.Disk}.Records(theirs, func(t registry.Tally) error {
-		if t.User = a.now.Name; t.ID == "" { // The ID must be the same if the machine joins again.
+		t.User = a.now.Name
+		if t.ID == "" { // The ID must be the same if the machine joins again.
 			t.ID = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, len(records), t.User, t.When.Unix(), t.Kind)))
 		}
 		records = append(records, t)

@@ -120,7 +120,8 @@ func (m Machine) keep(name string, holder fleet.Holder, left *Left) error {
 		base = store.Profile{}
 	}
 	next, effects := agent.Merged(base, shared, account.Merge{}, m.Disk.Now())
-	if left.Kept++; len(next.Timings.Models) == 0 && next.Account.Phase().Enrolled() {
+	left.Kept++
+	if len(next.Timings.Models) == 0 && next.Account.Phase().Enrolled() {
 		left.WithoutModel = append(left.WithoutModel, name)
 	}
 	if effects.Err != nil || !effects.Changed {

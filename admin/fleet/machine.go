@@ -26,7 +26,7 @@ type AgentService interface {
 	Remove() error
 }
 
-// Machine is this one, in a fleet or not.
+// Machine is the machine that the command runs on, whether or not it is in a fleet.
 type Machine struct {
 	Disk  store.Disk
 	Agent AgentService
@@ -60,7 +60,7 @@ func (m Machine) Sync() (done fleet.Synced, err error) {
 	return done, err
 }
 
-// sync also finishes an upgrade or a join that was cut short.
+// sync starts the agent and has it sync. It also finishes an upgrade or a join that was cut short.
 func (m Machine) sync(member fleet.Member, joined *Joined) (fleet.Synced, error) {
 	unprepared := errors.Join(m.convertReleased(member), m.Agent.Start(member))
 	link := fleet.Dial(fleet.System)

@@ -48,7 +48,7 @@ type Registry struct {
 	read map[string]int64
 }
 
-// Open returns nil on a machine that stands alone, unless there is an admin's URL.
+// Open returns the fleet's registry. It returns nil on a machine that stands alone, unless there is an admin's URL.
 func Open(disk store.Disk, adminURL string) (*Registry, error) {
 	member, err := fleet.Membership()
 	if err != nil || member == nil && adminURL == "" {
@@ -226,7 +226,8 @@ func (r *Registry) owners() (func(name string) account.Owner, error) {
 	}
 	return func(name string) account.Owner {
 		owner, found := met[name]
-		if owner.Name = name; !found {
+		owner.Name = name
+		if !found {
 			owner.UID = store.NoUID
 		}
 		return owner
@@ -283,7 +284,8 @@ func (r *Registry) Filed(name string) (store.Listing, error) {
 		return r.disk.Filed(name)
 	}
 	p, err := r.Read(l.Owner)
-	if l.Account, l.Fault = p.Account, err; err == nil && !l.Account.Exists() {
+	l.Account, l.Fault = p.Account, err
+	if err == nil && !l.Account.Exists() {
 		return store.Listing{}, account.ErrNotEnrolled
 	}
 	return l, nil

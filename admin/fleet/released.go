@@ -89,7 +89,8 @@ func (m Machine) deleteReleased(copies []account.Owner, noted, spools []string) 
 	return failures
 }
 
-// note is zero if there is none, or if it cannot be read.
+// note returns the profile that release 0.2.0 noted for a name. It is zero if there is no note, or if
+// the note cannot be read.
 func (m Machine) note(name string) (p store.Profile) {
 	var note struct {
 		Account json.RawMessage `json:"account"`
@@ -115,8 +116,10 @@ func (m Machine) forkBase(who account.Owner, copied account.Account) (base accou
 			Base json.RawMessage `json:"base"`
 		}
 		text, absent := os.ReadFile(path)
-		if forked = forked || absent == nil; json.Unmarshal(text, &fork) == nil {
-			if base, _ = account.FromFormat2(fork.Base); base.ID() == copied.ID() {
+		forked = forked || absent == nil
+		if json.Unmarshal(text, &fork) == nil {
+			base, _ = account.FromFormat2(fork.Base)
+			if base.ID() == copied.ID() {
 				return base, true
 			}
 		}
@@ -127,7 +130,8 @@ func (m Machine) forkBase(who account.Owner, copied account.Account) (base accou
 
 func (m Machine) convertCopy(who account.Owner, machine string) error {
 	p, waiting, err := store.ReadWithJournal(m.Disk, who)
-	if p.Account = waiting.Over(p.Account, true); err != nil {
+	p.Account = waiting.Over(p.Account, true)
+	if err != nil {
 		return err
 	}
 	if base, forked := m.forkBase(who, p.Account); forked {
@@ -140,15 +144,17 @@ func (m Machine) convertCopy(who account.Owner, machine string) error {
 		saveUnconfirmed(who.Name, p), fleet.System.Markers.Publish(store.UIDKey(who.UID), p.Account.Demand()))
 }
 
-// saveUnconfirmed leaves a row that the cache has already. A profile that could not be
-// read becomes a row that cannot be read, which keeps its user guarded.
+// saveUnconfirmed puts a profile into the cache as an unconfirmed row, but keeps a row that the cache
+// has already. A profile that could not be read becomes a row that cannot be read, which keeps its
+// user guarded.
 func saveUnconfirmed(name string, p store.Profile) error {
 	row, err := fleet.System.Row(name)
 	if err != nil || row.Serial == 0 {
 		if row, err = fleet.Change(store.Profile{Key: name}, p); err != nil {
 			return err
 		}
-		if row.Serial, row.ModelsSerial = agent.Unconfirmed, agent.Unconfirmed; len(row.Models) == 0 {
+		row.Serial, row.ModelsSerial = agent.Unconfirmed, agent.Unconfirmed
+		if len(row.Models) == 0 {
 			row.Models = nil
 		}
 	}

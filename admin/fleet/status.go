@@ -45,7 +45,8 @@ func ReadStatus(adminURL string) (Status, error) {
 	}
 	url := adminURL
 	var problem error
-	if s.Joined = member != nil; s.Joined {
+	s.Joined = member != nil
+	if s.Joined {
 		link := fleet.Dial(fleet.System)
 		defer link.Close()
 		link.Wait = 2 * contactTime
@@ -61,7 +62,8 @@ func ReadStatus(adminURL string) (Status, error) {
 	defer db.Close()
 	db.Timeout = contactTime
 	roles, err := db.Roles()
-	if problem = cmp.Or(problem, err); problem != nil {
+	problem = cmp.Or(problem, err)
+	if problem != nil {
 		s.Problem = problem.Error()
 	}
 	s.Reachable, s.Machines = problem == nil, describe(roles)

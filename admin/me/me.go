@@ -30,7 +30,7 @@ func Ask(request pam.Request) (account.Card, error) {
 		}
 		cmd.Stdin = os.Stdin
 	}
-	out, _ := cmd.Output() // passwd always fails, since it changes no password
+	out, _ := cmd.Output() // The passwd program always fails here, since it changes no password.
 	return readReply(string(out))
 }
 

@@ -17,7 +17,8 @@ import (
 type evaluation struct {
 	command.Flags
 	progress progress
-	leftOut  []string // the subjects who are too small for the protocol
+	// leftOut names the subjects who have too little data for the protocol.
+	leftOut []string
 }
 
 // idleFlags lists each protocol with the flags that would do nothing in it.

@@ -20,7 +20,7 @@ import (
 type heading struct {
 	Protocol string   `json:"protocol"`
 	Signal   string   `json:"signal"`
-	Tick     float64  `json:"tick,omitempty"` // in seconds
+	Tick     float64  `json:"tick,omitempty"` // Tick is in seconds.
 	LeftOut  []string `json:"left_out,omitempty"`
 }
 
@@ -107,8 +107,9 @@ func rateCells(rates ...float64) []string {
 
 // progress reports a long run on standard error, and says nothing of a short one.
 type progress struct {
-	last    time.Time
-	showing bool // a terminal's line is to be wiped
+	last time.Time
+	// showing says that the terminal shows a line of progress, which must be wiped at the end.
+	showing bool
 }
 
 func (p *progress) of(task string) eval.Progress {

@@ -101,7 +101,8 @@ type watched struct {
 
 func (w *watched) changed() bool {
 	earlier := w.last
-	if w.last, _ = os.Stat(w.path); w.last == nil || earlier == nil {
+	w.last, _ = os.Stat(w.path)
+	if w.last == nil || earlier == nil {
 		return true
 	}
 	return !os.SameFile(earlier, w.last) || !earlier.ModTime().Equal(w.last.ModTime())

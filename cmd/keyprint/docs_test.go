@@ -79,7 +79,8 @@ func TestEveryCommandInTheManualIsReal(t *testing.T) {
 	for _, p := range manual(t) {
 		for _, args := range p.commands("keyprint") {
 			cmd, rest, err := root.Find(args)
-			if checked++; err != nil || cmd == root || cmd.HasSubCommands() && len(rest) > 0 {
+			checked++
+			if err != nil || cmd == root || cmd.HasSubCommands() && len(rest) > 0 {
 				t.Errorf("%s: there is no command %q", p.path, args)
 				continue
 			}
@@ -128,7 +129,8 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 			target := p.text
 			if link[1] != "" {
 				text, err := os.ReadFile(filepath.Join(filepath.Dir(p.path), link[1]))
-				if target = string(text); err != nil {
+				target = string(text)
+				if err != nil {
 					t.Errorf("%s: %v", p.path, err)
 				}
 			}

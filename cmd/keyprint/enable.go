@@ -45,7 +45,8 @@ it is confirmed. Users who are not enrolled notice nothing.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			named := cmd.Flags().Changed("revert-after")
-			if request.Services = args; !named {
+			request.Services = args
+			if !named {
 				revertAfter = install.DefaultRevertAfter()
 			}
 			return enable(request, &review, revertAfter, !named && !review.yes)

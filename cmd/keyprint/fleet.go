@@ -149,7 +149,8 @@ $` + adminURL + ".",
 				if isAdmin {
 					action = "fleet-add-admin"
 				}
-				if journal.Record(action, args[0]); !asJSON {
+				journal.Record(action, args[0])
+				if !asJSON {
 					_, err = fmt.Println(url)
 					return err
 				}

@@ -79,7 +79,8 @@ func (h handover) app(who account.Owner) (recovery.Held, error) {
 	return app.ForRoot(), errors.Join(err, h.show(report, picture))
 }
 
-// show reports a failure, since what no one saw is no fallback.
+// show prints the report as JSON, or else the text. It returns a failure to print, since a fallback
+// that no one saw is of no use.
 func (h handover) show(report changeReport, text string) (err error) {
 	if h.asJSON {
 		return printJSON(report)

@@ -30,7 +30,7 @@ func printJSONWithUsers[Report, User any](report Report, users []User) error {
 	}
 	before, after, _ := strings.Cut(string(text), "\n  \"users\": null")
 	out := bufio.NewWriter(os.Stdout)
-	_, _ = out.WriteString(before + "\n  \"users\": [") // Flush reports a failure
+	_, _ = out.WriteString(before + "\n  \"users\": [") // If a write fails, Flush reports it.
 	for i := range users {
 		if text, err = json.MarshalIndent(&users[i], "    ", "  "); err != nil {
 			return err

@@ -50,21 +50,22 @@ func (l *logging) run(ctx context.Context, names []string) error {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	printLine := func(line admin.Activity) (err error) {
+	printActivity := func(a admin.Activity) (err error) {
 		if l.asJSON {
-			return json.NewEncoder(out).Encode(line)
+			return json.NewEncoder(out).Encode(a)
 		}
-		_, err = out.WriteString(formatLine(line))
+		_, err = out.WriteString(formatActivity(a))
 		return err
 	}
 	if l.follow {
-		return ad.FollowLog(ctx, q, func(line admin.Activity) error { return errors.Join(printLine(line), out.Flush()) })
+		return ad.FollowLog(ctx, q, func(a admin.Activity) error { return errors.Join(printActivity(a), out.Flush()) })
 	}
-	return errors.Join(ad.ReadLog(q, printLine), out.Flush())
+	return errors.Join(ad.ReadLog(q, printActivity), out.Flush())
 }
 
-// formatLine leaves out the keys that have no value, and quotes a value that is not one plain word.
-func formatLine(l admin.Activity) string {
+// formatActivity returns an activity as a line of key=value pairs after its time. It leaves out the
+// keys that have no value, and quotes a value that is not one plain word.
+func formatActivity(a admin.Activity) string {
 	number := func(n int) string {
 		if n == 0 {
 			return ""
@@ -72,14 +73,14 @@ func formatLine(l admin.Activity) string {
 		return strconv.Itoa(n)
 	}
 	yes := map[bool]string{true: "yes"}
-	text := l.When.Local().Format(time.DateTime)
+	text := a.When.Local().Format(time.DateTime)
 	for _, field := range [][2]string{
-		{"user", l.User}, {"verdict", string(l.Verdict)}, {"reason", string(l.Reason)},
-		{"action", string(l.Action)}, {"detail", l.Detail}, {"by", l.By}, {"left_out", string(l.LeftOut)},
-		{"refusals", number(l.Refusals)}, {"code", string(l.Code)}, {"script", yes[l.Script]},
-		{"explained", yes[l.Explained]}, {"count", number(l.Count)},
-		{"machine", l.Machine}, {"service", l.Service}, {"place", string(l.Place)}, {"address", l.Address},
-		{"login", string(l.Login)},
+		{"user", a.User}, {"verdict", string(a.Verdict)}, {"reason", string(a.Reason)},
+		{"action", string(a.Action)}, {"detail", a.Detail}, {"by", a.By}, {"left_out", string(a.LeftOut)},
+		{"refusals", number(a.Refusals)}, {"code", string(a.Code)}, {"script", yes[a.Script]},
+		{"explained", yes[a.Explained]}, {"count", number(a.Count)},
+		{"machine", a.Machine}, {"service", a.Service}, {"place", string(a.Place)}, {"address", a.Address},
+		{"login", string(a.Login)},
 	} {
 		key, value := field[0], field[1]
 		unplain := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"=\`, r) }

@@ -112,7 +112,8 @@ func describeSelf(c account.Card) string {
 }
 
 func printCard(c account.Card) {
-	if printNotes(describeSelf(c)); c.Phase == account.NoAccount {
+	printNotes(describeSelf(c))
+	if c.Phase == account.NoAccount {
 		return
 	}
 	if c.Grace.Place != account.Nowhere {

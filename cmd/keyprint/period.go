@@ -6,7 +6,7 @@ import (
 	"keyprint/admin"
 )
 
-// period is a flag's length of time, which is more than none.
+// period is a flag's length of time, which must be more than 0.
 type period struct{ admin.Period }
 
 func (p *period) Set(text string) (err error) {
@@ -20,7 +20,7 @@ func (period) Type() string { return "TIME" }
 
 func (p period) length() time.Duration { return time.Duration(p.Period) }
 
-// periodOrNone also takes 0.
+// periodOrNone is a flag's length of time, which may be 0.
 type periodOrNone struct{ period }
 
 func (p *periodOrNone) Set(text string) error { return p.UnmarshalText([]byte(text)) }

@@ -251,7 +251,8 @@ func printDays(out io.Writer, days []admin.DayReport) {
 	for _, b := range bars {
 		marks := ""
 		for i, n := range b.parts {
-			length := (n*min(width, longest) + longest - 1) / longest // rounded up, so that a single one shows
+			// The length is rounded up, so that even a count of one gets a mark.
+			length := (n*min(width, longest) + longest - 1) / longest
 			marks += strings.Repeat("=.#!"[i:i+1], length)
 		}
 		_, _ = fmt.Fprintf(out, "%s  %s\n", b.date, marks)

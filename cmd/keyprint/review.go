@@ -32,7 +32,8 @@ func (r *planReview) addFlags(cmd *cobra.Command) {
 
 // recoverInstall puts right an enable, disable or revert that was cut short, and logs that.
 func recoverInstall() (notes []string, err error) {
-	if notes, err = install.Recover(); len(notes) > 0 {
+	notes, err = install.Recover()
+	if len(notes) > 0 {
 		journal.Record("tidy", notes[0])
 	}
 	return notes, err
@@ -70,8 +71,11 @@ func (r *planReview) agree(plan install.Plan) (bool, error) {
 	asks := !r.yes && !r.dryRun
 	if !r.asJSON {
 		showPlan(os.Stdout, plan)
-	} else if r.say(plan.Notes...); asks && isTerminal(os.Stdin) {
-		showPlan(os.Stderr, plan)
+	} else {
+		r.say(plan.Notes...)
+		if asks && isTerminal(os.Stdin) {
+			showPlan(os.Stderr, plan)
+		}
 	}
 	if !asks {
 		return !r.dryRun, nil
@@ -146,7 +150,7 @@ func agreed(question string) error {
 	return nil
 }
 
-// declined puts a question whose answer is yes, unless it is a plain no.
+// declined asks a question whose default answer is yes, and reports whether the answer was a plain no.
 func declined(question string) bool {
 	answer := answerTo(question + " [Y/n] ")
 	return answer == "n" || answer == "no"

@@ -130,7 +130,8 @@ func (r statusReport) printUsers(out io.Writer) {
 			continue
 		}
 		expected, worst, app := "-", "-", "no"
-		if u.WorstError > 0 { // a profile of format 1 has neither figure until its next login
+		// A profile of format 1 has neither figure until its next login.
+		if u.WorstError > 0 {
 			expected, worst = percent(u.ExpectedError), percent(u.WorstError)
 		}
 		if u.Authenticator {

@@ -19,7 +19,7 @@ import (
 // accounts returns what root's account commands work on.
 func accounts() (admin.Admin, error) {
 	ad, err := fleetOrDisk(ownDisk())
-	c, _ := config.Current() // status and doctor report a broken one
+	c, _ := config.Current() // The status and doctor commands report a broken config.
 	ad.Policy = c.Policy("")
 	return ad, err
 }

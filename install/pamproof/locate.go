@@ -17,7 +17,8 @@ func Locate(module string) (file string, err error) {
 		}
 		for line := range strings.Lines(string(maps)) {
 			_, mapped, _ := strings.Cut(strings.TrimSpace(line), " /")
-			if file = "/" + mapped; sameFile(file, module) {
+			file = "/" + mapped
+			if sameFile(file, module) {
 				return nil
 			}
 		}

@@ -69,22 +69,22 @@ func replay(s pamstack.Stack, want pamstack.Walk, authenticate bool) (credential
 func standIns(s pamstack.Stack, w pamstack.Walk) map[string]string {
 	files := map[string]string{name: ""}
 	open := []string{name}
-	for i, step := range s {
-		open = open[:step.Depth+1]
-		if step.Kind == pamstack.Substack {
+	for i, line := range s {
+		open = open[:line.Depth+1]
+		if line.Kind == pamstack.Substack {
 			file := fmt.Sprint("substack", i)
-			files[open[step.Depth]] += "auth substack $DIR/" + file + "\n"
+			files[open[line.Depth]] += "auth substack $DIR/" + file + "\n"
 			files[file], open = "", append(open, file)
 			continue
 		}
 		code, cred := pamstack.AuthErr, "success"
-		if v := slices.IndexFunc(w.Visits, func(v pamstack.Visit) bool { return v.Step == i }); v >= 0 {
+		if v := slices.IndexFunc(w.Visits, func(v pamstack.Visit) bool { return v.Index == i }); v >= 0 {
 			code = w.Visits[v].Code
 		}
-		if filepath.Base(step.Target) == "pam_deny.so" {
+		if filepath.Base(line.Target) == "pam_deny.so" {
 			cred = "cred_err"
 		}
-		files[open[step.Depth]] += fmt.Sprintf("auth [%s] pam_debug.so auth=%s cred=%s\n", step.ControlText, code, cred)
+		files[open[line.Depth]] += fmt.Sprintf("auth [%s] pam_debug.so auth=%s cred=%s\n", line.ControlText, code, cred)
 	}
 	return files
 }

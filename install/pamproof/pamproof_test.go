@@ -83,7 +83,7 @@ func TestModelAgreesWithLibpam(t *testing.T) {
 				t.Fatal(err)
 			}
 			var want []string
-			walk := stack.Walk(func(s pamstack.Step) pamstack.Code {
+			walk := stack.Walk(func(s pamstack.StackedLine) pamstack.Code {
 				want = append(want, s.Args[0])
 				return named[s.Args[0]]
 			})

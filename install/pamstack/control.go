@@ -9,7 +9,7 @@ import (
 // Code is what a module returns. The values are libpam's.
 type Code uint8
 
-// The codes that the model tells apart by name.
+// These are the codes that the model tells apart by name.
 const (
 	Success         Code = 0
 	PermDenied      Code = 6

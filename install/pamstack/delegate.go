@@ -36,7 +36,8 @@ func undelegate(text string) string {
 		if !ok {
 			continue
 		}
-		if lines = slices.Delete(lines, i, i+1); i < len(lines) && strings.HasPrefix(lines[i], "auth substack ") {
+		lines = slices.Delete(lines, i, i+1)
+		if i < len(lines) && strings.HasPrefix(lines[i], "auth substack ") {
 			lines[i] = saved
 		}
 	}

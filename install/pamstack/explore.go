@@ -36,7 +36,7 @@ type attempt struct {
 type node struct {
 	attempt
 	parent        int
-	before, after Visit // Step is -1 for a stack that did not move.
+	before, after Visit // Index is -1 for a stack that did not move.
 }
 
 // explore follows every combination of module results to its end, and returns
@@ -49,7 +49,7 @@ func (c Comparison) explore(enforced ...bool) ([]Scenario, error) {
 	}
 	var scenarios []Scenario
 	type branch struct {
-		step   int
+		index  int
 		action Action
 	}
 	taken := map[branch]bool{}
@@ -74,7 +74,7 @@ func (c Comparison) explore(enforced ...bool) ([]Scenario, error) {
 			return nil, c.explain(f, a, scenario)
 		}
 		for _, v := range scenario.After.Visits {
-			taken[branch{v.Step, c.After[v.Step].Control[v.Code]}] = true
+			taken[branch{v.Index, c.After[v.Index].Control[v.Code]}] = true
 		}
 		if len(taken) > known {
 			scenarios = append(scenarios, scenario)
@@ -95,8 +95,8 @@ type search struct {
 func ranks(s Stack) []int {
 	rank := make([]int, len(s), len(s)+1)
 	n := 0
-	for i, step := range s {
-		if step.Kind == Module && !step.own() {
+	for i, line := range s {
+		if line.Kind == Module && !line.own() {
 			n++
 			rank[i] = n
 		}
@@ -110,27 +110,27 @@ func (s *search) expand(i int) error {
 	before, after := s.beforeRank[a.before.next], s.afterRank[a.after.next]
 	moveAfter := after <= before
 	moveBefore := before < after || before == after && before != 0
-	var step Step
+	var stacked StackedLine
 	if moveAfter {
-		step = s.After[a.after.next]
+		stacked = s.After[a.after.next]
 	} else {
-		step = s.Before[a.before.next]
+		stacked = s.Before[a.before.next]
 	}
-	for _, code := range s.results(a, step.Line, moveAfter) {
-		n := node{attempt: a, parent: i, before: Visit{Step: -1}, after: Visit{Step: -1}}
+	for _, code := range s.results(a, stacked.Line, moveAfter) {
+		n := node{attempt: a, parent: i, before: Visit{Index: -1}, after: Visit{Index: -1}}
 		if moveBefore {
 			n.before, n.attempt.before = Visit{a.before.next, code}, s.Before.advance(a.before, code)
-			n.passwordBefore = n.passwordBefore || a.enforced && step.role() == password && code.passed()
+			n.passwordBefore = n.passwordBefore || a.enforced && stacked.role() == password && code.passed()
 		}
 		if moveAfter {
 			n.after, n.attempt.after = Visit{a.after.next, code}, s.After.advance(a.after, code)
-			if err := n.record(step.Line, code, a); err != nil {
+			if err := n.record(stacked.Line, code, a); err != nil {
 				return err
 			}
 		}
-		if moveBefore != moveAfter && !step.own() {
+		if moveBefore != moveAfter && !stacked.own() {
 			n.diverged = true
-			n.divergedVisibly = n.divergedVisibly || step.role() != quiet
+			n.divergedVisibly = n.divergedVisibly || stacked.role() != quiet
 		}
 		s.add(n)
 	}
@@ -163,10 +163,10 @@ func (s *search) scenario(end int) Scenario {
 	a := s.nodes[end].attempt
 	sc := Scenario{Before: Walk{Result: a.before.result()}, After: Walk{Result: a.after.result()}}
 	for n := s.nodes[end]; n.parent >= 0; n = s.nodes[n.parent] {
-		if n.before.Step >= 0 {
+		if n.before.Index >= 0 {
 			sc.Before.Visits = append(sc.Before.Visits, n.before)
 		}
-		if n.after.Step >= 0 {
+		if n.after.Index >= 0 {
 			sc.After.Visits = append(sc.After.Visits, n.after)
 		}
 	}

@@ -40,7 +40,7 @@ func (o Options) FallbackLine() (Line, error) {
 // shape is a way to keep the site's lines from ending the stack before verify.
 type shape uint8
 
-// In order of preference. A substack stays guarded if a shared file gains a
+// The shapes are listed in order of preference. A substack stays guarded if a shared file gains a
 // "sufficient" line later; moving lines always works, but hides them.
 const (
 	substacked shape = iota // Includes become substacks.
@@ -70,7 +70,8 @@ func Guard(d *draft.Draft, service string, o Options) error {
 	var reason error
 	for _, base := range bases {
 		g := guarding{draft: d.Clone(), file: path.Join(Dir, service), before: before, options: o}
-		if reason = g.locate(g.search(base)); reason == nil {
+		reason = g.locate(g.search(base))
+		if reason == nil {
 			*d = *g.draft
 			break
 		}
@@ -83,7 +84,7 @@ func noPassword(file string, s Stack) error {
 	if len(s) == 0 {
 		return fmt.Errorf("%s: %s; make it include the password stack, or leave the service out", file, reason)
 	}
-	blamed := s[max(0, slices.IndexFunc(s, func(step Step) bool { return step.role() == factor }))]
+	blamed := s[max(0, slices.IndexFunc(s, func(line StackedLine) bool { return line.role() == factor }))]
 	return Refusal{Line: blamed.Line, Reason: reason,
 		Cure: "add one, such as pam_unix.so or pam_sss.so, or leave the service out"}
 }
@@ -131,7 +132,7 @@ func (g *guarding) search(base string) error {
 	if err != nil {
 		return err
 	}
-	check := slices.IndexFunc(stack, func(s Step) bool { return s.role() == password })
+	check := slices.IndexFunc(stack, func(s StackedLine) bool { return s.role() == password })
 	first := slices.IndexFunc(lines, func(l Line) bool { return l.First == stack[check].Top })
 	var reason error
 	for start := first; start >= 0; start-- {
@@ -163,10 +164,10 @@ func (g *guarding) locate(err error) error {
 		return err
 	}
 	blamed := refusal.Line
-	for _, match := range []func(Step) bool{
-		func(s Step) bool { return s.Text == blamed.Text && s.Where() == blamed.Where() },
-		func(s Step) bool { return s.Text == blamed.Text },
-		func(s Step) bool { return s.role() == password },
+	for _, match := range []func(StackedLine) bool{
+		func(s StackedLine) bool { return s.Text == blamed.Text && s.Where() == blamed.Where() },
+		func(s StackedLine) bool { return s.Text == blamed.Text },
+		func(s StackedLine) bool { return s.role() == password },
 	} {
 		if i := slices.IndexFunc(g.before, match); i >= 0 {
 			refusal.Line = g.before[i].Line
@@ -179,7 +180,7 @@ func (g *guarding) locate(err error) error {
 // guardedLines returns the file's auth lines that must come before verify.
 func (g *guarding) guardedLines(base string, stack Stack) ([]Line, error) {
 	lines := slices.DeleteFunc(Parse(g.file, base), func(l Line) bool {
-		return l.Type != "auth" && !slices.ContainsFunc(stack, func(s Step) bool { return s.Top == l.First })
+		return l.Type != "auth" && !slices.ContainsFunc(stack, func(s StackedLine) bool { return s.Top == l.First })
 	})
 	if g.options.Fallback == "" {
 		return lines, nil
@@ -188,7 +189,7 @@ func (g *guarding) guardedLines(base string, stack Stack) ([]Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(stack, func(s Step) bool { return s.Kind == Module && s.name() == fallback.name() })
+	i := slices.IndexFunc(stack, func(s StackedLine) bool { return s.Kind == Module && s.name() == fallback.name() })
 	switch {
 	case i < 0 && g.options.Waive:
 		return nil, fmt.Errorf("it does not use %s, so --waive has nothing to skip; leave --waive out", fallback.Target)
@@ -270,7 +271,7 @@ func (g *guarding) check(original, edited *draft.Draft) error {
 
 // mixedInclude blames a file that the auth stack shares with a stack of another type.
 func (g *guarding) mixedInclude(other Stack, stackType string) error {
-	shared := func(s Step) bool { return s.Path != g.file && other.Reads(s.Path) }
+	shared := func(s StackedLine) bool { return s.Path != g.file && other.Reads(s.Path) }
 	blamed := g.before[max(0, slices.IndexFunc(g.before, shared))]
 	return Refusal{Line: blamed.Line, Reason: "an @include brings in both this line and " + stackType + " lines",
 		Cure: "include each type on a line of its own"}
@@ -278,14 +279,14 @@ func (g *guarding) mixedInclude(other Stack, stackType string) error {
 
 // countingJump returns the place, in today's files, of a jump that counts a line of the guard.
 func (g *guarding) countingJump(edited *draft.Draft) string {
-	ofThisGuard := func(s Step) bool { return s.own() && s.Path == g.file }
+	ofThisGuard := func(s StackedLine) bool { return s.own() && s.Path == g.file }
 	for _, stack := range everyStack(edited) {
 		for i, s := range stack {
 			end, _ := stack.jump(i, max(0, int(slices.Max(s.Control[:]))))
 			if s.own() || !slices.ContainsFunc(stack[i+1:end], ofThisGuard) {
 				continue
 			}
-			same := slices.IndexFunc(g.before, func(was Step) bool { return was.Text == s.Text })
+			same := slices.IndexFunc(g.before, func(was StackedLine) bool { return was.Text == s.Text })
 			if same >= 0 && s.Path == g.file {
 				return g.before[same].Where()
 			}

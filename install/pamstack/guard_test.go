@@ -135,7 +135,8 @@ func TestGuardWrites(t *testing.T) {
 			if err != nil || stack.Check() != nil || stack.Fallback() != c.options.Fallback {
 				t.Errorf("read back: %v, %v, fallback %q", err, stack.Check(), stack.Fallback())
 			}
-			if mustUnguard(t, d); len(d.Changes()) > 0 {
+			mustUnguard(t, d)
+			if len(d.Changes()) > 0 {
 				t.Errorf("left behind: %v", d.Changes())
 			}
 		})
@@ -206,7 +207,7 @@ func TestGuardOutlivesChangesToSharedFiles(t *testing.T) {
 	}
 	undecided := set("auth sufficient pam_unix.so")
 	for _, verdict := range []Code{Ignore, Success} {
-		walk := undecided.Walk(func(s Step) Code {
+		walk := undecided.Walk(func(s StackedLine) Code {
 			if s.is("verify") {
 				return verdict
 			}
@@ -286,7 +287,8 @@ func TestUnguardKeepsLaterEdits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := mustGuard(t, c.files, Options{})
 			edit(t, d, c.file, c.old, c.new)
-			if mustUnguard(t, d); read(t, d, "s") != c.want || len(d.Changes()) > 1 {
+			mustUnguard(t, d)
+			if read(t, d, "s") != c.want || len(d.Changes()) > 1 {
 				t.Errorf("got %v, want only:\n%s", d.Changes(), c.want)
 			}
 		})
@@ -315,7 +317,8 @@ func TestUnguardKeepsASubstackThatLaterEditsRelyOn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := mustGuard(t, c.files, Options{})
 			edit(t, d, "s", c.old, c.new)
-			if mustUnguard(t, d); read(t, d, "s") != c.want {
+			mustUnguard(t, d)
+			if read(t, d, "s") != c.want {
 				t.Fatalf("got:\n%s\nwant:\n%s", read(t, d, "s"), c.want)
 			}
 			if stack, err := Load(d, "s", "auth"); err != nil || !stack.TakesPassword() {
@@ -378,7 +381,8 @@ func TestSSHDsGuardInEachForm(t *testing.T) {
 		if stack, _ := Load(d, "sshd", "auth"); stack.Check() == nil {
 			t.Errorf("passed without deny:\n%s", read(t, d, "sshd"))
 		}
-		if mustUnguard(t, d); read(t, d, "sshd") != c.text {
+		mustUnguard(t, d)
+		if read(t, d, "sshd") != c.text {
 			t.Errorf("left behind: %v", d.Changes())
 		}
 	}

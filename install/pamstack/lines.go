@@ -10,7 +10,7 @@ import (
 	"keyprint/install/pamstack/support"
 )
 
-// What Guard writes. Two things hold for all of it. A success of verify or confirm
+// Guard writes these lines. Two things hold for all of them. A success of verify or confirm
 // is ignored, and capture has none, so keyprint can fail a stack but never make
 // one succeed. And deleting every line that says "keyprint" leaves a stack that
 // checks the password.

@@ -20,8 +20,8 @@ const (
 	maxLines = 500 // This limits one stack, with all that it includes.
 )
 
-// Step is a line in its place in a stack.
-type Step struct {
+// StackedLine is a line in its place in a stack.
+type StackedLine struct {
 	Line
 	Depth int // Depth counts the substacks that enclose the line.
 	Top   int // Top is where the outermost file's line that leads here starts, as in Line.First.
@@ -29,13 +29,14 @@ type Step struct {
 
 // Stack is the list that libpam walks. An include is replaced by its lines; a
 // substack line is followed by its lines, one level deeper.
-type Stack []Step
+type Stack []StackedLine
 
 // Find returns the path and text of the file that libpam reads for a service
 // or an include. The path is "" if there is none.
 func Find(d *draft.Draft, name string) (file, text string, err error) {
 	for _, dir := range dirs {
-		if file = path.Join(dir, name); path.IsAbs(name) {
+		file = path.Join(dir, name)
+		if path.IsAbs(name) {
 			file = name
 		}
 		if c, err := d.Read(file); c.Exists || err != nil {
@@ -60,7 +61,7 @@ func Files(d *draft.Draft) ([]string, error) {
 
 // Load returns one stack of a service, or of a file given by its path. It is
 // empty if libpam would turn to the service "other". With an error comes as
-// much of the stack as could be read, a faulty line counting as one step.
+// much of the stack as could be read, a faulty line counting as one StackedLine.
 func Load(d *draft.Draft, name, stackType string) (Stack, error) {
 	return newReader(d).load(name, stackType)
 }
@@ -114,19 +115,20 @@ func (l *loader) read(name string, nesting, depth, top int) error {
 		if !line.belongsTo(l.stackType) {
 			continue
 		}
-		if l.lines++; l.lines > maxLines {
+		l.lines++
+		if l.lines > maxLines {
 			return fmt.Errorf("the stack is longer than the limit of %d lines", maxLines)
 		}
 		if nesting == 0 {
 			top = line.First
 		}
 		line.neverSucceeds = line.permitsNobody(l.draft)
-		l.add(Step{Line: line, Depth: depth, Top: top}, nesting)
+		l.add(StackedLine{Line: line, Depth: depth, Top: top}, nesting)
 	}
 	return nil
 }
 
-func (l *loader) add(s Step, nesting int) {
+func (l *loader) add(s StackedLine, nesting int) {
 	if s.Kind != Include {
 		l.stack = append(l.stack, s)
 	}
@@ -166,10 +168,10 @@ func LoadService(d *draft.Draft, service, stackType string) (Stack, error) {
 
 // Same says whether two stacks are made of the same lines.
 func (s Stack) Same(other Stack) bool {
-	return slices.EqualFunc(s, other, func(a, b Step) bool { return a.Text == b.Text })
+	return slices.EqualFunc(s, other, func(a, b StackedLine) bool { return a.Text == b.Text })
 }
 
 // Reads says whether any line of the stack comes from file.
 func (s Stack) Reads(file string) bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return step.Path == file })
+	return slices.ContainsFunc(s, func(line StackedLine) bool { return line.Path == file })
 }

@@ -73,7 +73,8 @@ func join(physical []string, first int) Line {
 	size := 0
 	for l.Last = first; ; l.Last++ {
 		raw := physical[l.Last]
-		if size += len(raw) + 1; size > maxLine || strings.Contains(raw, "\x00") {
+		size += len(raw) + 1
+		if size > maxLine || strings.Contains(raw, "\x00") {
 			l.Fault = fmt.Errorf("the line holds a NUL or is longer than the limit of %d bytes", maxLine)
 		}
 		part, comment, commented := strings.Cut(raw, "#")
@@ -132,7 +133,8 @@ func (l *Line) parseFields() error {
 func split(text string) []string {
 	var fields []string
 	for {
-		if text = strings.TrimLeftFunc(text, isBlank); text == "" {
+		text = strings.TrimLeftFunc(text, isBlank)
+		if text == "" {
 			return fields
 		}
 		if text[0] != '[' {

@@ -56,7 +56,7 @@ func TestLoadIgnoresFaultsOfOtherTypes(t *testing.T) {
 	stack, err := Load(files{"s": lines("session oops pam_x.so", "session include gone",
 		"auth required pam_unix.so")}.Draft(), "s", "auth")
 	if err != nil || len(stack) != 1 {
-		t.Errorf("got %d steps, %v", len(stack), err)
+		t.Errorf("got %d lines, %v", len(stack), err)
 	}
 }
 

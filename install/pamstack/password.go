@@ -9,7 +9,7 @@ import (
 	"keyprint/install/draft"
 )
 
-// keyprint's lines in a password stack. notice comes first, where no
+// These are keyprint's lines in a password stack. notice comes first, where no
 // "sufficient" can skip it; it ends the stack only for "keyprint me".
 const (
 	noticeLine  = "password [abort=die default=ignore] " + ModuleName + " notice"
@@ -72,7 +72,7 @@ func withoutLines(text string) string {
 // noticeEdits returns the texts to try, best first.
 func noticeEdits(file, base string, stack Stack) []string {
 	lines := Parse(file, base)
-	top := func(s Step) Line {
+	top := func(s StackedLine) Line {
 		return lines[slices.IndexFunc(lines, func(l Line) bool { return l.First == s.Top })]
 	}
 	first, last := top(stack[0]), top(stack[len(stack)-1])
@@ -84,7 +84,7 @@ func noticeEdits(file, base string, stack Stack) []string {
 	}
 	alone := edit(func(*editor) {})
 	// A "sufficient" outside any substack ends the stack before its last line.
-	early := slices.IndexFunc(stack, func(s Step) bool { return s.Depth == 0 && s.Control[Success] == actDone })
+	early := slices.IndexFunc(stack, func(s StackedLine) bool { return s.Depth == 0 && s.Control[Success] == actDone })
 	switch {
 	case path.Base(file) == Passwd:
 	case early < 0:

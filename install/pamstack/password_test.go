@@ -29,7 +29,8 @@ func TestAddNoticeWrites(t *testing.T) {
 					t.Fatalf("%v, got:\n%s", err, read(t, d, c.service))
 				}
 			}
-			if mustUnguard(t, d); !strings.Contains(c.text, "keyprint") && len(d.Changes()) > 0 {
+			mustUnguard(t, d)
+			if !strings.Contains(c.text, "keyprint") && len(d.Changes()) > 0 {
 				t.Errorf("left behind: %v", d.Changes())
 			}
 		})
@@ -50,7 +51,7 @@ func TestNoticesAlterNoResult(t *testing.T) {
 		after, _ := Load(d, "s", "password")
 		for range 30 {
 			w := world{t, map[string]Code{}}
-			result := func(s Step) Code {
+			result := func(s StackedLine) Code {
 				if s.own() {
 					return Ignore
 				}

@@ -61,7 +61,7 @@ func (w world) walk(d *draft.Draft, keyprintSays func(Line) Code) trace {
 		w.t.Fatal(err)
 	}
 	var tr trace
-	tr.result = stack.Walk(func(s Step) Code {
+	tr.result = stack.Walk(func(s StackedLine) Code {
 		tr.ran = append(tr.ran, s.Line)
 		if s.role() == keyprint {
 			return keyprintSays(s.Line)

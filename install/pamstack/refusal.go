@@ -36,31 +36,33 @@ const rewrite = `"keyprint enable" writes lines that work`
 // explain finds the line to blame for a flaw, in the scenario that showed it.
 func (c Comparison) explain(f flaw, a attempt, s Scenario) Refusal {
 	// last returns the last line of the walk that matches, or else its very last.
-	last := func(match func(Step, Code) bool) Line {
+	last := func(match func(StackedLine, Code) bool) Line {
 		for _, v := range slices.Backward(s.After.Visits) {
-			if match(c.After[v.Step], v.Code) {
-				return c.After[v.Step].Line
+			if match(c.After[v.Index], v.Code) {
+				return c.After[v.Index].Line
 			}
 		}
 		if len(s.After.Visits) == 0 {
 			return c.After[0].Line
 		}
-		return c.After[s.After.Visits[len(s.After.Visits)-1].Step].Line
+		return c.After[s.After.Visits[len(s.After.Visits)-1].Index].Line
 	}
 	refuse := func(l Line, reason, cure string) Refusal {
 		return Refusal{Line: l, Reason: l.Target + " " + reason, Cure: cure}
 	}
-	check := last(func(s Step, _ Code) bool { return s.role() == password })
-	admitter := last(func(s Step, code Code) bool { return !s.own() && code.passed() && s.Control[code] != actIgnore })
+	check := last(func(s StackedLine, _ Code) bool { return s.role() == password })
+	admitter := last(func(s StackedLine, code Code) bool {
+		return !s.own() && code.passed() && s.Control[code] != actIgnore
+	})
 	switch f {
 	case noticed:
-		return refuse(last(func(s Step, code Code) bool { return !s.own() && s.Control[code].steers() }),
+		return refuse(last(func(s StackedLine, code Code) bool { return !s.own() && s.Control[code].steers() }),
 			"steers the stack so that, with keyprint's lines in it, users who are not enrolled would notice a change",
 			"write this part with required, requisite and sufficient, in place of jumps and resets")
 	case otherProof:
 		return otherProofRefusal(c.After[a.otherProof-1].Line)
 	case admitsFailed:
-		return refuse(last(func(s Step, code Code) bool { return s.own() && s.Control[code] != actIgnore }),
+		return refuse(last(func(s StackedLine, code Code) bool { return s.own() && s.Control[code] != actIgnore }),
 			"lets in an attempt that the other modules fail", rewrite)
 	case skipsVerify:
 		return refuse(admitter, "can let an enforced user in without passing verify",
@@ -87,13 +89,13 @@ func (c Comparison) explain(f flaw, a attempt, s Scenario) Refusal {
 // demanded returns the line that failed the old stack.
 func (c Comparison) demanded(s Scenario) Line {
 	i := slices.IndexFunc(s.Before.Visits, func(v Visit) bool {
-		action := c.Before[v.Step].Control[v.Code]
+		action := c.Before[v.Index].Control[v.Code]
 		return action == actBad || action == actDie
 	})
 	if i < 0 {
 		i = len(s.Before.Visits) - 1
 	}
-	return c.Before[s.Before.Visits[i].Step].Line
+	return c.Before[s.Before.Visits[i].Index].Line
 }
 
 func otherProofRefusal(l Line) Refusal {

@@ -135,13 +135,13 @@ func (l Line) canIgnore(knownUser bool) bool {
 
 // TakesPassword says whether the stack has a module that checks a password.
 func (s Stack) TakesPassword() bool {
-	return slices.ContainsFunc(s, func(step Step) bool { return step.role() == password })
+	return slices.ContainsFunc(s, func(line StackedLine) bool { return line.role() == password })
 }
 
 // Demands says whether the site's own lines run a line's module.
 func (s Stack) Demands(l Line) bool {
-	return slices.ContainsFunc(s, func(step Step) bool {
-		return step.Kind == Module && !step.own() && step.name() == l.name()
+	return slices.ContainsFunc(s, func(line StackedLine) bool {
+		return line.Kind == Module && !line.own() && line.name() == l.name()
 	})
 }
 
@@ -150,9 +150,9 @@ func (s Stack) NamesKeyprint() bool { return s.KeyprintFile() != "" }
 
 // KeyprintFile returns the file that holds the stack's first line of keyprint's module.
 func (s Stack) KeyprintFile() string {
-	for _, step := range s {
-		if step.role() == keyprint {
-			return step.Path
+	for _, line := range s {
+		if line.role() == keyprint {
+			return line.Path
 		}
 	}
 	return ""
@@ -164,11 +164,11 @@ func (s Stack) Fallback() string { return s.fallbackLine().call() }
 
 func (s Stack) fallbackLine() Line {
 	handedOver := false
-	for _, step := range s {
-		if handedOver && step.role() == factor {
-			return step.Line
+	for _, stacked := range s {
+		if handedOver && stacked.role() == factor {
+			return stacked.Line
 		}
-		handedOver = handedOver || step.is("fallback=pam")
+		handedOver = handedOver || stacked.is("fallback=pam")
 	}
 	return Line{}
 }
@@ -182,7 +182,8 @@ func (l Line) asksOnDevice() bool {
 // DistrustsDevice says whether the fallback asks on a device, while confirm
 // takes a yes only after a question. The user is then asked for a code as well.
 func (s Stack) DistrustsDevice() bool {
-	return s.fallbackLine().asksOnDevice() && !slices.ContainsFunc(s, func(step Step) bool { return step.is("device") })
+	return s.fallbackLine().asksOnDevice() &&
+		!slices.ContainsFunc(s, func(line StackedLine) bool { return line.is("device") })
 }
 
 // call returns the module and its arguments as they would be written.
@@ -201,10 +202,10 @@ func (l Line) call() string {
 // password already.
 func (s Stack) AsksAgain() []Line {
 	var lines []Line
-	for _, step := range s {
-		if slices.Contains([]string{"krb5", "ldap", "winbind"}, step.name()) &&
-			!step.has("try_first_pass") && !step.has("use_first_pass") && !step.has("force_first_pass") {
-			lines = append(lines, step.Line)
+	for _, stacked := range s {
+		if slices.Contains([]string{"krb5", "ldap", "winbind"}, stacked.name()) &&
+			!stacked.has("try_first_pass") && !stacked.has("use_first_pass") && !stacked.has("force_first_pass") {
+			lines = append(lines, stacked.Line)
 		}
 	}
 	return lines

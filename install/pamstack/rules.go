@@ -18,10 +18,10 @@ func (c Comparison) Harmless() error {
 // admitsAlike says whether the two stacks let in the same attempts of users who are not enrolled.
 func (c Comparison) admitsAlike() bool {
 	modules := func(s Stack) Stack {
-		return slices.DeleteFunc(slices.Clone(s), func(step Step) bool { return step.Kind != Module })
+		return slices.DeleteFunc(slices.Clone(s), func(line StackedLine) bool { return line.Kind != Module })
 	}
 	// The search pairs lines by their order, so it proves nothing of lines that have changed places.
-	inOrder := slices.EqualFunc(modules(c.Before), modules(c.After), func(a, b Step) bool { return a.Text == b.Text })
+	inOrder := modules(c.Before).Same(modules(c.After))
 	c.onlyAdmission = true
 	return inOrder && c.Harmless() == nil
 }
@@ -37,8 +37,8 @@ func (s Stack) Check() error {
 // as "sufficient pam_wheel.so trust" does.
 func (s Stack) Exempts() bool {
 	notRoot := slices.Clone(s)
-	for i, step := range notRoot {
-		if step.name() == "rootok" {
+	for i, line := range notRoot {
+		if line.name() == "rootok" {
 			notRoot[i].Target = "pam_deny.so"
 		}
 	}
@@ -64,7 +64,7 @@ type history struct {
 	asked, password bool
 	// passwordBefore says that one passed in the old stack, which goes on where capture is cancelled.
 	passwordBefore bool
-	// otherProof is 1 plus the step of a factor that passed while no password had, or 0.
+	// otherProof is 1 plus the index of a factor that passed while no password had, or 0.
 	otherProof int
 	rhythm     rhythm
 	// diverged says that one stack ran a line of the site's that the other did not,

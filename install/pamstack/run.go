@@ -16,15 +16,16 @@ type verdict struct {
 
 // run is libpam's state between two modules. Equal runs have equal futures.
 type run struct {
-	next    int // next is the step that runs next, or len(stack) at the end.
+	next    int // next is the index of the line that runs next, or len(stack) at the end.
 	now     verdict
 	entered [maxDepth]verdict // entered holds the verdict on entering each open substack, for "reset".
 }
 
 // Visit is one call of a module.
 type Visit struct {
-	Step int
-	Code Code
+	// Index is the position of the module's line in the stack.
+	Index int
+	Code  Code
 }
 
 // Walk is one pam_authenticate: the modules called, and its result.
@@ -35,11 +36,11 @@ type Walk struct {
 
 // Walk runs the stack as pam_authenticate does, with modules that return what
 // result says.
-func (s Stack) Walk(result func(Step) Code) Walk {
+func (s Stack) Walk(result func(StackedLine) Code) Walk {
 	var w Walk
 	r := s.start()
 	for r.next < len(s) {
-		v := Visit{Step: r.next, Code: result(s[r.next])}
+		v := Visit{Index: r.next, Code: result(s[r.next])}
 		w.Visits = append(w.Visits, v)
 		r = s.advance(r, v.Code)
 	}
@@ -55,12 +56,12 @@ func (s Stack) start() run {
 
 // advance returns the run after its next module has returned code.
 func (s Stack) advance(r run, code Code) run {
-	step := &s[r.next]
+	line := &s[r.next]
 	next, leave := r.next+1, false
-	switch action := step.Control[code]; action {
+	switch action := line.Control[code]; action {
 	case actIgnore:
 	case actReset:
-		r.now = r.entered[step.Depth]
+		r.now = r.entered[line.Depth]
 	case actOK, actDone:
 		if r.now.impression == undecided || r.now == (verdict{positive, Success}) {
 			r.now = verdict{positive, code}
@@ -76,7 +77,8 @@ func (s Stack) advance(r run, code Code) run {
 		leave = action == actDie
 	default:
 		var landed bool
-		if next, landed = s.jump(r.next, int(action)); !landed {
+		next, landed = s.jump(r.next, int(action))
+		if !landed {
 			r.now = verdict{negative, PermDenied}
 		}
 	}
@@ -86,8 +88,8 @@ func (s Stack) advance(r run, code Code) run {
 	return s.moveTo(r, next)
 }
 
-// jump returns the step that follows the n lines after from, a substack
-// counting as one. It stops short at the end of from's own (sub)stack.
+// jump returns the index of the line that follows the n lines after from, a substack counting as one.
+// It stops short at the end of from's own (sub)stack.
 func (s Stack) jump(from, n int) (next int, landed bool) {
 	depth := s[from].Depth
 	for next = from + 1; n > 0 && next < len(s) && s[next].Depth >= depth; n-- {

@@ -89,7 +89,7 @@ func MendSupport(d *draft.Draft) error {
 func RetireMoved(d *draft.Draft, service string) error {
 	var err error
 	for _, file := range movedPlaces(service) {
-		includes := func(s Step) bool { return s.Target == file }
+		includes := func(s StackedLine) bool { return s.Target == file }
 		if !isOwnMoved(d, file) || slices.ContainsFunc(slices.Concat(everyStack(d)...), includes) {
 			continue
 		}
@@ -150,29 +150,30 @@ func removeOwn(d *draft.Draft, file, text string, chosen func(Line) bool) string
 	return e.String()
 }
 
-// placeholders returns the steps whose deletion would change where a jump
-// lands, each with the number of lines that it must itself jump over.
+// placeholders returns the indexes of the lines whose deletion would change where a jump lands, each
+// with the number of lines that it must itself jump over.
 func (s Stack) placeholders() map[int]int {
 	kept := map[int]int{}
-	if s.NamesKeyprint() && !slices.ContainsFunc(s, func(step Step) bool { return !step.own() }) {
+	if s.NamesKeyprint() && !slices.ContainsFunc(s, func(line StackedLine) bool { return !line.own() }) {
 		kept[0] = 0 // With no line left, libpam would turn to the service "other".
 	}
 	idle := make([]bool, len(s)) // These lines of keyprint's do nothing for unenrolled users.
-	for i, step := range slices.Backward(s) {
-		reach := slices.Max(step.Control[:])
-		if step.own() {
-			reach = step.Control[Ignore]
+	for i, line := range slices.Backward(s) {
+		reach := slices.Max(line.Control[:])
+		if line.own() {
+			reach = line.Control[Ignore]
 		}
-		if step.is("verify") && i+1 < len(s) && s[i+1].Comment == ownComment {
+		if line.is("verify") && i+1 < len(s) && s[i+1].Comment == ownComment {
 			reach = 0 // Guard's jump is meant to cover only its own lines, whatever is left of them.
 		}
 		end, _ := s.jump(i, max(int(reach), 0))
-		if idle[i] = step.own() && !slices.Contains(idle[i+1:end], false); idle[i] || reach <= 0 {
+		idle[i] = line.own() && !slices.Contains(idle[i+1:end], false)
+		if idle[i] || reach <= 0 {
 			continue
 		}
 		kept[i] = int(reach)
 		for j := i + 1; j < end; j++ {
-			if s[j].Depth == step.Depth { // A substack counts as one, whatever it holds.
+			if s[j].Depth == line.Depth { // A substack counts as one, whatever it holds.
 				kept[j] = max(kept[j], 0)
 			}
 		}

@@ -22,7 +22,7 @@ func (s Stack) AdmitsVirtualUsers(directoryInNSS bool) (admitter Line, found boo
 	}
 	type login struct {
 		run
-		passedAt int // This is the step that accepted the password, or -1.
+		passedAt int // This is the index of the line that accepted the password, or -1.
 	}
 	seen := map[login]bool{}
 	for queue := []login{{s.start(), -1}}; len(queue) > 0; queue = queue[1:] {

@@ -94,7 +94,8 @@ func suffices(methods directive, open map[string]error) error {
 		for method := range strings.SplitSeq(list, ",") {
 			// A method may name a device, as in keyboard-interactive:pam.
 			method, _, _ = strings.Cut(method, ":")
-			if reason = open[method]; reason == nil {
+			reason = open[method]
+			if reason == nil {
 				break
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"keyprint/pam/host/sshdconfig"
 )
 
-// Keywords in lower case, as sshd -T prints them.
+// These keywords are in lower case, as sshd -T prints them.
 const (
 	keyPrompts  = "kbdinteractiveauthentication"
 	keyPassword = "passwordauthentication"

@@ -11,7 +11,7 @@ import (
 	"keyprint/pam/host/sshdconfig"
 )
 
-// keyprint's own files.
+// These are the names of keyprint's own files.
 const (
 	gateFile = "00-keyprint-gate.conf"
 	// oldPromptsFile is where release 0.1.0 switched keyboard-interactive on. Enable and Disable remove it.

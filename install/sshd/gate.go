@@ -108,7 +108,7 @@ func (s Server) readGate(d *draft.Draft) (group, program string) {
 	return group, program
 }
 
-// planGate is EnableGate, for the keyprint at the absolute path program.
+// planGate does the work of EnableGate, for the keyprint at the absolute path program.
 func (s Server) planGate(d *draft.Draft, group, program string) (notes []string, err error) {
 	if !plainGroup.MatchString(group) {
 		return nil, fmt.Errorf("cannot gate the group %q: use one whose name has only letters, digits and _.@-", group)

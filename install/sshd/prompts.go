@@ -122,7 +122,8 @@ func (c config) needsPrompts() bool {
 	return slices.ContainsFunc(c.connections(), func(conn connection) bool { return c.lacksPrompts(conn) })
 }
 
-// lacksPrompts passes over a block that turns keyboard-interactive off itself.
+// lacksPrompts reports whether a connection may use a password but not keyboard-interactive. It passes
+// over a block that turns keyboard-interactive off itself.
 func (c config) lacksPrompts(conn connection) bool {
 	return c.on(keyPassword, conn) && !c.prompts(conn) && (!c.usesPAM() || !c.setting(keyPrompts, conn).scoped())
 }

@@ -29,9 +29,9 @@ func (c config) checkUnlockers(d *draft.Draft) error {
 	}
 	auth, _ := pamstack.Load(d, ownService, "auth")
 	session, _ := pamstack.Load(d, ownService, "session")
-	for _, step := range auth {
-		module := path.Base(step.Target)
-		unlocks := func(later pamstack.Step) bool {
+	for _, line := range auth {
+		module := path.Base(line.Target)
+		unlocks := func(later pamstack.StackedLine) bool {
 			forOtherServices := func(arg string) bool {
 				return strings.HasPrefix(arg, "only_if=") && !strings.Contains(arg, ownService)
 			}
@@ -41,7 +41,7 @@ func (c config) checkUnlockers(d *draft.Draft) error {
 			return fmt.Errorf("%s: %s unlocks with the password, which sshd loses after keyboard-interactive, "+
 				`for every user; leave sshd's stack unguarded and use "keyprint enable sshd --gate GROUP", `+
 				`or take the module out of that stack`,
-				step.Where(), module)
+				line.Where(), module)
 		}
 	}
 	return nil

@@ -70,7 +70,7 @@ func (s Server) effective(config, user string) (settings, error) {
 	return e, nil
 }
 
-// try is effective for the main config with content before it.
+// try returns the settings that a user would get if content stood before the main config.
 func (s Server) try(content, user string) (settings, error) {
 	dir, err := os.MkdirTemp("", "keyprint-sshd")
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 // maxRepairs bounds how often one fetch repairs a row.
 const maxRepairs = 3
 
-// Agent is one machine's. Its exported fields are set before [Agent.Start].
+// Agent serves one machine of a fleet. Its exported fields must be set before [Agent.Start].
 type Agent struct {
 	DB      Database
 	Cache   fleet.Cache
@@ -38,7 +38,7 @@ type Agent struct {
 	turn chan struct{}
 	// cached has every row of the cache.
 	cached map[string]summary
-	// repairs counts those since the start.
+	// repairs counts the repairs that the agent has made since it started.
 	repairs int
 	holders holders
 	// unpublished says why an account's markers are out of date.
@@ -96,7 +96,8 @@ func (a *Agent) Answer(ctx context.Context, r fleet.Request) (reply fleet.Reply)
 			}
 		case r.Operation == fleet.Put:
 			reply.Row, err = a.put(ctx, r.Row)
-			if reply.Written = err == nil; errors.Is(err, store.ErrStale) {
+			reply.Written = err == nil
+			if errors.Is(err, store.ErrStale) {
 				reply.Row, err = a.refresh(ctx, r.Row.Name, 0)
 			}
 		default:
@@ -125,7 +126,8 @@ func (a *Agent) put(ctx context.Context, next fleet.Row) (fleet.Row, error) {
 		return fleet.Row{}, err
 	}
 	kept := row
-	if kept.Models = next.Models; kept.Models == nil {
+	kept.Models = next.Models
+	if kept.Models == nil {
 		kept.Models = a.cachedModels(row)
 	}
 	// The journal's entries are dropped once this returns, so then it must be on the disk.
@@ -251,7 +253,8 @@ func (a *Agent) repair(ctx context.Context, row fleet.Row) error {
 func (a *Agent) latest(ctx context.Context, name string) (fleet.Row, error) {
 	for {
 		row, err := a.refresh(ctx, name, NoModels)
-		if name = row.RenamedTo; err != nil || name == "" {
+		name = row.RenamedTo
+		if err != nil || name == "" {
 			return row, err
 		}
 	}

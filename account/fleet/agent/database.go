@@ -11,7 +11,7 @@ import (
 	"keyprint/account/store"
 )
 
-// Database is what an agent needs of the fleet's. Each call is one round trip.
+// Database is what an agent needs of the fleet's database. Each call is one round trip.
 type Database interface {
 	// Fetch returns a row for each that is wanted, in their order. It leaves out
 	// the models if their serial is the wanted row's ModelsSerial, or that is NoModels.
@@ -79,7 +79,7 @@ func Merged(ours, other store.Profile, m account.Merge, now account.Moment) (sto
 	return next, effects
 }
 
-// Merge is Merged for the fleet's profile, and returns the change for the database.
+// Merge applies a merge to the fleet's profile as Merged does, and returns the change for the database.
 func Merge(ours, other store.Profile, m account.Merge, now account.Moment) (fleet.Row, account.Effects, error) {
 	next, effects := Merged(ours, other, m, now)
 	if effects.Err != nil || !effects.Changed {

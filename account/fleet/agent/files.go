@@ -46,7 +46,8 @@ func (a *Agent) Start() error {
 func Prepare(c fleet.Cache) (err error) {
 	for _, folder := range []string{fleet.Accounts, fleet.Holders, fleet.History, fleet.Journal} {
 		for _, dir := range c.Paths(folder) {
-			if err = errors.Join(err, os.MkdirAll(dir, 0o700)); folder != fleet.Journal {
+			err = errors.Join(err, os.MkdirAll(dir, 0o700))
+			if folder != fleet.Journal {
 				trusted.RemovePending(dir)
 			}
 		}
@@ -94,14 +95,16 @@ func (a *Agent) store(row fleet.Row, hurried bool) error {
 	earlier, found := a.cached[row.Name]
 	s := summarise(row)
 	tightens := s.exists && (!earlier.exists || s.demand > earlier.demand)
-	if a.cached[row.Name] = s; tightens {
+	a.cached[row.Name] = s
+	if tightens {
 		a.publish(row.Name)
 	}
 	paths := rowPaths(a.Cache, row.Name)
 	if !hurried || writeRow(paths[1:], row, false) != nil {
 		// A first sync writes many rows, and makes them durable together.
 		if err := writeRow(paths, row, found); err != nil {
-			if a.cached[row.Name] = earlier; !found {
+			a.cached[row.Name] = earlier
+			if !found {
 				delete(a.cached, row.Name)
 			}
 			return err
@@ -148,7 +151,8 @@ func (a *Agent) publish(name string) {
 	if !s.exists {
 		err = errors.Join(err, a.dropHolder(name))
 	}
-	if delete(a.unpublished, name); err != nil {
+	delete(a.unpublished, name)
+	if err != nil {
 		a.unpublished[name] = err
 	}
 }
@@ -156,7 +160,8 @@ func (a *Agent) publish(name string) {
 // republish tries again the markers that could not be written.
 func (a *Agent) republish() error {
 	for name := range a.unpublished {
-		if a.publish(name); a.unpublished[name] != nil {
+		a.publish(name)
+		if a.unpublished[name] != nil {
 			return a.unpublished[name]
 		}
 	}

@@ -32,7 +32,7 @@ func (hs holders) note(h fleet.Holder) {
 	hs.byUID[h.Owner.UID], hs.uids[h.Account], hs.untold[h.Account] = h, h.Owner.UID, h
 }
 
-// Holders returns all that a cache has, but for any that cannot be read.
+// Holders returns the holders that a cache has, but for any that cannot be read.
 func Holders(c fleet.Cache) (all []fleet.Holder, err error) {
 	files, err := filesIn(c, fleet.Holders)
 	for _, file := range files {
@@ -61,7 +61,7 @@ func (a *Agent) loadHolders() error {
 	return err
 }
 
-// setHolder takes the place of the account's earlier holder, and of the uid's.
+// setHolder records a holder in the place of the account's earlier holder, and of the uid's.
 func (a *Agent) setHolder(h fleet.Holder) {
 	uid := h.Owner.UID
 	earlier, found := a.holders.of(h.Account)
@@ -75,10 +75,12 @@ func (a *Agent) setHolder(h fleet.Holder) {
 	delete(a.holders.uids, a.holders.byUID[uid].Account)
 	a.holders.note(h)
 	a.unflushed = true
-	if err = errors.Join(err, SaveHolder(a.Cache, h)); h.Vacated {
+	err = errors.Join(err, SaveHolder(a.Cache, h))
+	if h.Vacated {
 		err = errors.Join(err, a.Cache.Markers.Withdraw(store.UIDKey(uid)))
 	}
-	if a.publish(h.Account); err != nil {
+	a.publish(h.Account)
+	if err != nil {
 		a.Log.Print(err) // The name still leads to the account.
 	}
 }
@@ -120,7 +122,8 @@ func (a *Agent) followRename(ctx context.Context, left fleet.Row) error {
 		return nil
 	}
 	row, err := a.latest(ctx, left.RenamedTo)
-	if h.Account = row.Name; err == nil && a.cached[row.Name].exists {
+	h.Account = row.Name
+	if err == nil && a.cached[row.Name].exists {
 		a.setHolder(h)
 	}
 	return err

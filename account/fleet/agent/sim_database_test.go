@@ -17,7 +17,7 @@ import (
 	"keyprint/account/store"
 )
 
-// database is the fleet's, in memory. It has those of the schema's rules that the agent relies on.
+// database stands in for the fleet's, in memory. It has those of the schema's rules that the agent relies on.
 type database struct {
 	world  *world
 	rows   map[string]fleet.Row
@@ -25,13 +25,14 @@ type database struct {
 	// era changes with each restore.
 	era   int
 	modes map[string]string
-	// repairs counts the writes that were made as one.
+	// repairs counts the writes that were marked as repairs.
 	repairs int
 }
 
 func (db *database) fetch(want fleet.Row) fleet.Row {
 	row := db.rows[want.Name]
-	if row.Name = want.Name; want.ModelsSerial == row.ModelsSerial || want.ModelsSerial == agent.NoModels {
+	row.Name = want.Name
+	if want.ModelsSerial == row.ModelsSerial || want.ModelsSerial == agent.NoModels {
 		row.Models = nil
 	}
 	return row
@@ -47,7 +48,7 @@ type outline struct {
 	}
 }
 
-// put is a machine's, or the admin's if the machine is empty.
+// put writes a row in a machine's name, or in the admin's if machine is empty.
 func (db *database) put(machine string, next fleet.Row) (fleet.Row, error) {
 	row := db.rows[next.Name]
 	if row.Serial != next.Serial {

@@ -79,7 +79,8 @@ func (m *machine) strikes(possible ...mishap) bool {
 		if kind != m.mishap {
 			continue
 		}
-		if m.fuse--; m.fuse < 0 && kind != lostMessage {
+		m.fuse--
+		if m.fuse < 0 && kind != lostMessage {
 			m.mishap = noMishap
 			panic(kind)
 		}
@@ -128,7 +129,8 @@ func (m *machine) sync() bool {
 	if !survives(killedAgent, func() { _, err = m.agent.Sync(false) }) {
 		m.agent = nil
 	}
-	if m.mayHaveReplayed(); m.agent == nil || err != nil {
+	m.mayHaveReplayed()
+	if m.agent == nil || err != nil {
 		return false
 	}
 	m.inTouch()
@@ -214,7 +216,8 @@ func (m *machine) leave() {
 	m.sync()
 	shared, waiting, err := store.ReadWithJournal(m.keeper().Home.(*fleet.Home).Cached(), alice)
 	m.world.must(err)
-	if shared.Account = waiting.Over(shared.Account, true); shared.Account.Exists() {
+	shared.Account = waiting.Over(shared.Account, true)
+	if shared.Account.Exists() {
 		kept, _ := agent.Merged(store.Profile{}, shared, account.Merge{}, m.clock())
 		m.world.must(m.disk().Write(alice, store.Profile{}, &kept))
 	}
@@ -237,7 +240,8 @@ func (m *machine) join() {
 	shared, err := db.fetch(fleet.Row{Name: alice.Name}).Profile()
 	m.world.must(err)
 	change, effects, err := agent.Merge(shared, local, account.Merge{Joining: true, Machine: m.name}, m.clock())
-	if m.world.must(err); effects.Changed {
+	m.world.must(err)
+	if effects.Changed {
 		_, err = db.put(m.name, change)
 		m.world.must(err)
 	}

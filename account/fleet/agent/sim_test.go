@@ -44,7 +44,8 @@ var actions = []action{
 	{"the owner types", 3, func(w *world, m *machine, _ int) { w.login(m, attempt{typing: owners}) }},
 	{"the owner gives a paper code", 10, func(w *world, m *machine, pick int) {
 		var a attempt
-		if a.code, a.mustWork = w.nextCode(); pick%8 == 0 {
+		a.code, a.mustWork = w.nextCode()
+		if pick%8 == 0 {
 			a.typing = owners
 		}
 		w.login(m, a)
@@ -64,7 +65,8 @@ var actions = []action{
 		w.issue(func(held recovery.Held) account.Action { return account.RenewFallback{Held: held} })
 	}},
 	{"an admin removes her, and may enrol her again", 1, func(w *world, _ *machine, pick int) {
-		if w.remove(); pick%3 != 0 {
+		w.remove()
+		if pick%3 != 0 {
 			w.now = w.now.Add(time.Second)
 			w.enrol()
 		}
@@ -106,7 +108,8 @@ func historyOf(seed uint64) (steps []step) {
 	for range historySteps {
 		s := step{action: weighted[random.IntN(len(weighted))], pick: random.IntN(120)}
 		// Most steps are on the first machines, for the same reason.
-		if s.machine = min(random.IntN(machineCount), random.IntN(machineCount+2)); random.IntN(4) == 0 {
+		s.machine = min(random.IntN(machineCount), random.IntN(machineCount+2))
+		if random.IntN(4) == 0 {
 			s.mishap, s.fuse = 1+mishap(random.IntN(int(mishaps)-1)), random.IntN(8)
 		}
 		steps = append(steps, s)
@@ -120,7 +123,8 @@ func play(dir string, steps []step, c *counts) (broken violation) {
 		_ = os.RemoveAll(dir)
 		if cause := recover(); cause != nil {
 			var isViolation bool
-			if broken, isViolation = cause.(violation); !isViolation {
+			broken, isViolation = cause.(violation)
+			if !isViolation {
 				panic(cause)
 			}
 		}

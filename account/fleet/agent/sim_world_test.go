@@ -145,7 +145,8 @@ func newWorld(dir string, c *counts) *world {
 		w.machines = append(w.machines, m)
 	}
 	for i, m := range w.machines {
-		if m.sync(); i < residents {
+		m.sync()
+		if i < residents {
 			kept := fleet.Request{Operation: fleet.Fetch, Row: fleet.Row{Name: alice.Name}, Who: alice, Keep: true}
 			_, err := m.Ask(kept)
 			w.must(err)
@@ -252,7 +253,8 @@ func (w *world) help(m *machine, lock bool) {
 	if err != nil {
 		return
 	}
-	if w.noteLock(r, m.knows); r.Outage == nil && !m.alone {
+	w.noteLock(r, m.knows)
+	if r.Outage == nil && !m.alone {
 		m.inTouch()
 	}
 }
@@ -271,7 +273,7 @@ func (w *world) appCode(s *sheet) credential {
 	return credential{s.account, typed, s.secret}
 }
 
-// stolenCode returns one that has been typed before, or one of any sheet or app.
+// stolenCode returns a code that has been typed before, or one of any sheet or app.
 func (w *world) stolenCode(pick int) credential {
 	s := w.sheets[pick%len(w.sheets)]
 	switch {
@@ -321,7 +323,8 @@ func (w *world) login(m *machine, a attempt) {
 		spentAlone := m.spentAlone
 		m.spentAlone = false
 		r, err = k.Apply(account.Code{Login: r.Login, Typed: a.code.typed})
-		if w.must(err); r.Verdict != account.Recovered {
+		w.must(err)
+		if r.Verdict != account.Recovered {
 			w.refused, m.spentAlone = refused, spentAlone
 		}
 		w.checkCode(m, a, r)
@@ -424,11 +427,13 @@ func (w *world) settle() {
 		row, err := m.cache().Row(alice.Name)
 		w.must(err)
 		waiting, err := m.cache().Journal().Index()
-		if w.must(err); !m.alone && (row.Serial != w.db.rows[alice.Name].Serial || len(waiting) > 0) {
+		w.must(err)
+		if !m.alone && (row.Serial != w.db.rows[alice.Name].Serial || len(waiting) > 0) {
 			w.fail("%s has not caught up", m.name)
 		}
 	}
-	if w.counts.repairs += w.db.repairs; w.db.repairs > 0 && !w.restored {
+	w.counts.repairs += w.db.repairs
+	if w.db.repairs > 0 && !w.restored {
 		w.fail("a machine has repaired a database that had lost nothing")
 	}
 }

@@ -69,7 +69,8 @@ func (a *Agent) Sync(thorough bool) (done fleet.Synced, err error) {
 		func() error { return a.report(thorough) },
 	} {
 		failed := part()
-		if err = errors.Join(err, failed); errors.Is(failed, fleet.ErrUnreachable) {
+		err = errors.Join(err, failed)
+		if errors.Is(failed, fleet.ErrUnreachable) {
 			break
 		}
 	}
@@ -118,7 +119,8 @@ func (a *Agent) pull(done *fleet.Synced) (failures error) {
 	}
 	for names := range slices.Chunk(changed, batch) {
 		err = a.takeTurn(func(ctx context.Context) error { return a.pullRows(ctx, names, done) })
-		if failures = errors.Join(failures, err); errors.Is(err, fleet.ErrUnreachable) {
+		failures = errors.Join(failures, err)
+		if errors.Is(err, fleet.ErrUnreachable) {
 			break
 		}
 	}

@@ -55,8 +55,8 @@ func (tx ownerTx) run(statements string) error {
 	return err
 }
 
-// runIfAllowed is run for statements that the owner may lack the right to. If it
-// does, they change nothing, and the transaction goes on.
+// runIfAllowed runs statements that the owner may lack the right to run. If the right is lacking, they
+// change nothing, and the transaction goes on.
 func (tx ownerTx) runIfAllowed(statements string) error {
 	err := pgx.BeginFunc(tx.ctx, tx.Tx, func(pgx.Tx) error { return tx.run(statements) })
 	if sqlState(err) == insufficientPrivilege {

@@ -27,7 +27,8 @@ type DB struct {
 	config *pgx.ConnConfig
 	mu     sync.Mutex
 	conn   *pgx.Conn
-	caller Caller // zero until the schema has been checked
+	// caller is zero until the schema has been checked on this connection.
+	caller Caller
 }
 
 // Caller is a role as the fleet knows it.
@@ -60,7 +61,7 @@ func (db *DB) hangUp() {
 	db.conn, db.caller = nil, Caller{}
 }
 
-// The SQLSTATEs that are told apart.
+// These are the SQLSTATEs that this package tells apart.
 const (
 	denied      = "KP001"
 	lockTimeout = "55P03"
@@ -118,7 +119,8 @@ func (db *DB) connect(ctx context.Context) (*pgx.Conn, error) {
 	return dial(ctx, db.config)
 }
 
-// call is sessionIn for work that needs the schema. Its errors are those of a home.
+// call runs work as sessionIn does, once the schema has been checked. It turns the database's errors
+// into those of a home, such as store.ErrStale.
 func (db *DB) call(ctx context.Context, work func(context.Context, *pgx.Conn) error) error {
 	err := db.sessionIn(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		if db.caller.Name == "" {
@@ -164,7 +166,7 @@ func (db *DB) greet(ctx context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-// Caller says whose the connection is.
+// Caller returns the role that the connection uses.
 func (db *DB) Caller() (c Caller, err error) {
 	err = db.call(context.Background(), func(context.Context, *pgx.Conn) error {
 		c = db.caller

@@ -118,7 +118,7 @@ func dayStarts(since, now time.Time) []time.Time {
 	}
 }
 
-// Role is a machine's or an admin's.
+// Role describes the database role of a machine or an admin.
 type Role struct {
 	Name     string     `json:"name"`
 	Admin    bool       `json:"admin"`
@@ -134,7 +134,7 @@ type Role struct {
 	Silent bool `json:"-"`
 }
 
-// Roles returns all that Add has made, by name.
+// Roles returns every role that Add has made, sorted by name.
 func (db *DB) Roles() (roles []Role, err error) {
 	var r Role
 	var report []byte

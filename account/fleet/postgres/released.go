@@ -37,8 +37,9 @@ func (tx ownerTx) convertDocuments() error {
 	}
 }
 
-// convertDocument keeps a document that cannot be read, which leaves its user guarded.
-// A removed account had none, and its serial was the time of its removal.
+// convertDocument returns a row's document in the present format. It keeps a document that cannot be
+// read, which leaves its user guarded. A removed account had no document, and its serial was the time
+// of its removal.
 func convertDocument(row fleet.Row) json.RawMessage {
 	var old struct {
 		Account json.RawMessage `json:"account"`
@@ -50,7 +51,8 @@ func convertDocument(row fleet.Row) json.RawMessage {
 		if err == nil {
 			p.Account, err = account.FromFormat2(old.Account)
 		}
-		if p.Timings = old.Timings; err != nil {
+		p.Timings = old.Timings
+		if err != nil {
 			return json.RawMessage(`{"unreadable": ` + string(row.Document) + `}`)
 		}
 	}

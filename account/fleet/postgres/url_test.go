@@ -128,7 +128,8 @@ func TestAnImpostorOnLoopbackIsNeitherToldThePasswordNorBelieved(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = db.Caller()
-		if db.Close(); err == nil || len(<-heard) > 5 { // Five bytes are a goodbye.
+		db.Close()
+		if err == nil || len(<-heard) > 5 { // Five bytes are a goodbye.
 			t.Errorf("proof=%v: it was talked to: %v", proof, err)
 		}
 	}
