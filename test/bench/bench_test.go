@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	password    = "correct-h7" // 11 keys with Enter
-	fullProfile = 200          // more typings than a model keeps
+	password    = "correct-h7" // With Enter, it takes 11 keys.
+	fullProfile = 200          // This is more typings than a model keeps.
 )
 
 // samples are repeated measurements of one thing.

@@ -73,7 +73,7 @@ func dayOfLogins(disk store.Disk, users, records int, start time.Time) error {
 			Service: []string{"sshd", "sudo"}[i%2], Place: account.NetworkPlace(address), Address: address.String(),
 		}
 		login := []account.Record{r}
-		if random.IntN(5) == 0 { // a login with a retype
+		if random.IntN(5) == 0 { // One login in five has a retype.
 			refused, explained := r, r
 			refused.Kind, explained.Kind, r.Kind = account.Refused, account.Explained, account.Retried
 			refused.Reason, explained.Reason = account.ByRhythm, account.ByRhythm

@@ -171,7 +171,8 @@ func BenchmarkFleetHundredThousandUsers(b *testing.B) {
 	report(b, (cpu(b, f.web1.System, fleet.AgentName)-agentBefore).Seconds()*1000/polls, "agent-cpu-ms/sync")
 	report(b, (cpu(b, f.db.System, "postgres")-serverBefore).Seconds()*1000/polls, "server-cpu-ms/sync")
 	var done fleet.Synced
-	if must(b, json.Unmarshal([]byte(f.web1.Sh("keyprint fleet sync --json")), &done)); done.Accounts != users+1 {
+	must(b, json.Unmarshal([]byte(f.web1.Sh("keyprint fleet sync --json")), &done))
+	if done.Accounts != users+1 {
 		b.Errorf("the cache has %d accounts", done.Accounts)
 	}
 }
@@ -195,7 +196,8 @@ func BenchmarkFleetThousandIdleAgents(b *testing.B) {
 						for round := range rounds {
 							time.Sleep(time.Until(start.Add(agent.PollEvery * time.Duration(round*agents+i) / agents)))
 							news, err := db.Poll(b.Context(), cursors[i])
-							if cursors[i] = news.Cursor; err == nil && round == i%rounds {
+							cursors[i] = news.Cursor
+							if err == nil && round == i%rounds {
 								err = db.Report(b.Context(), agent.Report{Mode: "audit", Instance: "only"}, nil)
 							}
 							if err != nil {

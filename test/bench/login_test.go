@@ -167,7 +167,8 @@ func BenchmarkGrace(b *testing.B) {
 	s.AddUser("bob", password, "sudo")
 	s.Sh("keyprint enable --yes sudo")
 	term := s.Spawn(rig.Command("keyprint", "me", "--grace", "1h").As("alice")).ExpectPassword()
-	if term.Type(password, owner.Usual()); term.Wait() != 0 {
+	term.Type(password, owner.Usual())
+	if term.Wait() != 0 {
 		b.Fatal("no grace began")
 	}
 	sudo := rig.Command("sudo", "-kS", "true").WithStdin(password + "\n")

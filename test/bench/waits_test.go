@@ -25,7 +25,7 @@ func BenchmarkReleases(b *testing.B) {
 			stock.run(s)
 			term := s.Terminal().SpeakKitty().Start(rig.Pamtester("guarded", "alice").WithEnv("TERM=xterm-kitty"))
 			term.Expect("Password: ")
-			term.Type(password, typing) // it returns as Enter comes up
+			term.Type(password, typing) // Type returns as Enter comes up.
 			afterRelease.time(func() { term.Expect(authenticated) })
 			term.Wait()
 			term.HangUp()
@@ -51,7 +51,7 @@ func BenchmarkFallback(b *testing.B) {
 			term.Paste(password)
 			term.Match(`(?i)code[^\n]*: \z`)
 			term.Send(code)
-			time.Sleep(100 * time.Millisecond) // as a person would
+			time.Sleep(100 * time.Millisecond) // A person would pause before Enter too.
 			took.time(func() {
 				term.Send(rig.Enter)
 				term.Expect(authenticated)

@@ -64,7 +64,7 @@ func lookAtSources(t *testing.T) {
 
 func within(path string, trees ...string) bool {
 	if path == "net/url" || path == "net/netip" {
-		return false // these only parse and print
+		return false // These two packages only parse and print.
 	}
 	return slices.ContainsFunc(trees, func(tree string) bool { return strings.HasPrefix(path+"/", tree+"/") })
 }
@@ -137,7 +137,7 @@ func TestRootsCommandLinksNoEvaluation(t *testing.T) {
 }
 
 func TestTheWorkerLinksOnlyWhatALoginNeeds(t *testing.T) {
-	t.Setenv("CGO_ENABLED", "0") // as the Makefile builds it
+	t.Setenv("CGO_ENABLED", "0") // The Makefile builds the worker without cgo too.
 	unwanted := []string{
 		"net", "database", "github.com/jackc", "github.com/spf13", "gonum.org", "testing",
 		module + "account/fleet/postgres", module + "admin", module + "eval", module + "install", module + "test",

@@ -113,7 +113,7 @@ func (s *System) Attach(c Cmd) int {
 	p.cmd.SysProcAttr.Setsid = false
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	check(s.t, s.Do(p.start))
-	<-p.done // a person may take any time
+	<-p.done // This wait has no limit, because a person may take any length of time.
 	return p.Wait().Code
 }
 
@@ -135,7 +135,7 @@ func (s *System) prepare(c Cmd) *Process {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
 	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
-	cmd.WaitDelay = 5 * time.Second // a daemon may keep the pipes open
+	cmd.WaitDelay = 5 * time.Second // A daemon may keep the pipes open after the command has ended.
 	return p
 }
 
@@ -151,7 +151,7 @@ func (p *Process) start() error {
 		return err
 	}
 	go func() {
-		_ = p.cmd.Wait() // Process.Wait reads the status
+		_ = p.cmd.Wait() // Process.Wait reads the exit status.
 		close(p.done)
 	}()
 	return nil

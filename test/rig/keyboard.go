@@ -11,7 +11,7 @@ package rig
 #include <unistd.h>
 
 struct stroke {
-	int64_t at; // nanoseconds from the start
+	int64_t at; // The stroke is due this many nanoseconds after the start.
 	int length, release;
 };
 
@@ -101,7 +101,7 @@ const retypings = 10
 
 // Stroke is input that arrives in one piece.
 type Stroke struct {
-	At    time.Duration // from the start of Play
+	At    time.Duration // At is measured from the start of Play.
 	Bytes string
 
 	release bool
@@ -183,7 +183,8 @@ func (t *Terminal) play(strokes []Stroke, far int) (finished bool) {
 	t.control(func(fd int) error {
 		text := (*C.char)(unsafe.Pointer(unsafe.SliceData(bytes)))
 		errno := syscall.Errno(C.play(C.int(fd), C.int(far), unsafe.SliceData(plan), C.int(len(plan)), text, flags))
-		if finished = errno == 0; finished || errno == syscall.ETIME {
+		finished = errno == 0
+		if finished || errno == syscall.ETIME {
 			return nil
 		}
 		return errno

@@ -39,8 +39,9 @@ func Pamtester(service, user string) Cmd {
 // any others that are given. Given more typings than the fewest, each takes presses alone.
 func (s *System) Seed(user, password string, typings []scorer.Typing, places ...account.Place) (codes []string) {
 	s.t.Helper()
-	if len(typings) > scorer.MinTypings { // an owner who has used a plain terminal may use one again
-		plain := max(0, len(typings)-account.EnrolTypings) // late enough to be kept
+	// One typing loses its release times, since an owner who has used a plain terminal may use one again.
+	if len(typings) > scorer.MinTypings {
+		plain := max(0, len(typings)-account.EnrolTypings) // This typing comes late enough to be kept.
 		typings = slices.Clone(typings)
 		typings[plain] = typings[plain].PressOnly()
 	}

@@ -19,9 +19,9 @@ const (
 // kitty is the terminal's side of the kitty keyboard protocol.
 type kitty struct {
 	enabled atomic.Bool
-	flags   *int32 // accessed atomically; apart from the rest because C reads it
+	flags   *int32 // flags is accessed atomically. It is allocated separately because C reads it.
 	stack   []int32
-	pending string // output that may hold the start of a request
+	pending string // pending is output that may hold the start of a request.
 }
 
 // SpeakKitty makes the terminal answer to the kitty keyboard protocol, so that
@@ -48,7 +48,7 @@ func (k *kitty) answer(output []byte) string {
 	var reply strings.Builder
 	for _, request := range kittyRequest.FindAllStringSubmatch(k.pending, -1) {
 		_, k.pending, _ = strings.Cut(k.pending, request[0])
-		n, _ := strconv.Atoi(request[2]) // absent means 0
+		n, _ := strconv.Atoi(request[2]) // A missing number counts as 0.
 		switch request[1] {
 		case ">":
 			k.stack = append(k.stack, atomic.SwapInt32(k.flags, int32(n)))

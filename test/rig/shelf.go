@@ -21,7 +21,7 @@ const shelfRoom = 12
 // borrow returns a build, which stays until this process ends.
 func (s shelf) borrow(name string) (string, error) {
 	dir := filepath.Join(string(s), name)
-	// A bare descriptor, because the garbage collector would close an os.File.
+	// This is a bare descriptor, because the garbage collector would close an os.File.
 	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return "", &fs.PathError{Op: "open", Path: dir, Err: err}
@@ -45,7 +45,7 @@ func (s shelf) draft() (string, error) {
 // publish gives a draft its name, and makes room for it.
 func (s shelf) publish(draft, name string) (string, error) {
 	err := os.Rename(draft, filepath.Join(string(s), name))
-	if errors.Is(err, fs.ErrExist) { // from another source tree with the same content
+	if errors.Is(err, fs.ErrExist) { // Another source tree with the same content has published this build.
 		err = os.RemoveAll(draft)
 	}
 	if err != nil {

@@ -15,12 +15,12 @@ type source interface {
 type stream struct {
 	source  source
 	raw     syscall.RawConn
-	receive func([]byte) []byte // sees each read, and returns what to keep
+	receive func([]byte) []byte // receive sees the bytes of each read, and returns those to keep.
 
 	mu      sync.Mutex
 	data    []byte
 	mirror  io.Writer
-	changed chan struct{} // closed and replaced when data grows
+	changed chan struct{} // changed is closed and replaced when data grows.
 }
 
 func follow(src source, receive func([]byte) []byte) (*stream, error) {
@@ -30,7 +30,8 @@ func follow(src source, receive func([]byte) []byte) (*stream, error) {
 	}
 	s := &stream{source: src, raw: raw, receive: receive, mirror: io.Discard, changed: make(chan struct{})}
 	go func() {
-		_ = raw.Read(func(fd uintptr) bool { s.drain(fd); return false }) // until close
+		// The callback never reports that it is done, so Read returns only when the stream is closed.
+		_ = raw.Read(func(fd uintptr) bool { s.drain(fd); return false })
 	}()
 	return s, nil
 }
@@ -45,7 +46,7 @@ func (s *stream) drain(fd uintptr) {
 			return
 		}
 		s.data = append(s.data, s.receive(buf[:n])...)
-		_, _ = s.mirror.Write(buf[:n]) // only for show
+		_, _ = s.mirror.Write(buf[:n]) // The mirror is only for show, so a failed write does not matter.
 		close(s.changed)
 		s.changed = make(chan struct{})
 	}
@@ -54,7 +55,7 @@ func (s *stream) drain(fd uintptr) {
 // snapshot returns all that was written before the call, and a channel that
 // closes when there is more.
 func (s *stream) snapshot() (string, <-chan struct{}) {
-	_ = s.raw.Control(s.drain) // a closed stream has nothing more
+	_ = s.raw.Control(s.drain) // This fails on a closed stream, which has nothing more to read.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return string(s.data), s.changed

@@ -41,7 +41,7 @@ type Options struct {
 // System is a throwaway Debian system. It is safe for concurrent use.
 type System struct {
 	t   T
-	pid int // of its process 1, as seen from outside
+	pid int // pid is the id of the system's process 1, as seen from outside.
 	log *stream
 }
 
@@ -95,7 +95,7 @@ func boot(t T, layers string) (pid int) {
 	}
 	t.Cleanup(func() {
 		life.Close()
-		_ = cmd.Wait() // a failed boot has been reported below
+		_ = cmd.Wait() // The code below has already reported a failed boot.
 	})
 	said, err := io.ReadAll(output)
 	check(t, err)
@@ -154,7 +154,7 @@ func (s *System) With(t T) *System {
 func (s *System) Do(f func() error) error {
 	done := make(chan error)
 	go func() {
-		runtime.LockOSThread() // never unlocked: the thread ends with the goroutine
+		runtime.LockOSThread() // The thread is never unlocked, so it ends with the goroutine.
 		if err := s.enter(); err != nil {
 			done <- fmt.Errorf("enter the system: %w", err)
 			return

@@ -25,7 +25,7 @@ type Terminal struct {
 	master *os.File
 	far    *os.File
 	output *stream
-	seen   int // how much of Text the waits have consumed
+	seen   int // seen is how much of Text the waits have consumed.
 	found  unix.Termios
 	kitty  kitty
 }
@@ -47,7 +47,7 @@ func (s *System) Terminal() *Terminal {
 	var err error
 	t.output, err = follow(t.master, func(chunk []byte) []byte {
 		if reply := t.kitty.answer(chunk); reply != "" {
-			_, _ = t.master.WriteString(reply) // fails only after a hang-up
+			_, _ = t.master.WriteString(reply) // This fails only after a hang-up.
 		}
 		return chunk
 	})
@@ -60,7 +60,7 @@ func (s *System) Terminal() *Terminal {
 	t.control(func(fd int) error { return unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0) })
 	t.control(func(fd int) error { return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 80}) })
 	t.found = t.Termios()
-	t.found.Iflag |= unix.IUTF8 // as terminal emulators do
+	t.found.Iflag |= unix.IUTF8 // Terminal emulators set this flag too.
 	t.control(func(fd int) error { return unix.IoctlSetTermios(fd, unix.TCSETS, &t.found) })
 
 	// While the far end is open, the terminal outlives each command on it.

@@ -93,7 +93,7 @@ func (l *Link) carry(from, to net.Conn) {
 			_, err = to.Write(buffer[:n])
 		}
 		if err != nil {
-			_ = to.(*net.TCPConn).CloseWrite() // fails if that end is gone too
+			_ = to.(*net.TCPConn).CloseWrite() // This fails if that end is gone too.
 			return
 		}
 	}

@@ -105,7 +105,8 @@ func TestStatusAndTheLogNameAPhonesClock(t *testing.T) {
 	o := newOffice(t)
 	o.wantOut("alice", password, o.appCode()(3*time.Minute))
 	said := o.Sh(`keyprint status; keyprint log`)
-	if o.wantSaid(said, `alice: the phone's clock is off.*code=phone-clock`); strings.Contains(said, "someone else") {
+	o.wantSaid(said, `alice: the phone's clock is off.*code=phone-clock`)
+	if strings.Contains(said, "someone else") {
 		t.Errorf("it is taken for a theft:\n%s", said)
 	}
 }
@@ -145,7 +146,8 @@ func TestTheLogCanBeFollowedAndOutlastsAUser(t *testing.T) {
 	term.Expect(`"action":"lock"`)
 	term.HangUp()
 	said := o.Sh(`userdel alice; keyprint log alice`)
-	if o.wantSaid(said, `verdict=pass.*action=lock by="ada\\n.*action=remove`); strings.Count(said, "\n") != 4 {
+	o.wantSaid(said, `verdict=pass.*action=lock by="ada\\n.*action=remove`)
+	if strings.Count(said, "\n") != 4 {
 		t.Errorf("four lines were due:\n%s", said)
 	}
 	o.wantSaid(o.Sh(`keyprint report alice`), `alice 1 1 0 0 0 0`)

@@ -18,7 +18,7 @@ const (
 	password      = "blue-fig7"
 	otherPassword = "red-plum4"
 	store         = "/var/lib/keyprint"
-	enrolled      = 20 // typings
+	enrolled      = 20 // alice is enrolled with this many typings.
 	budget        = 3
 )
 
@@ -31,7 +31,7 @@ var owner, impostor = rhythm().Usual(), rhythm().Impostor()
 type office struct {
 	*rig.System
 	t     *testing.T
-	codes []string // alice's
+	codes []string // These are alice's recovery codes.
 }
 
 func newOffice(t *testing.T) office {

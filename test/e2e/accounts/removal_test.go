@@ -84,7 +84,7 @@ func TestOneWhoseUIDChangedIsNoOrphan(t *testing.T) {
 func TestUserdelDeletesTheProfileEvenBesideADirectory(t *testing.T) {
 	o := newOffice(t)
 	o.loseDirectory()
-	o.Sh(`userdel alice`) // Seed, like 0.1.0, does not record that she is a local user
+	o.Sh(`userdel alice`) // Seed, like release 0.1.0, does not record that she is a local user.
 	if left := o.statuses(); len(left) != 3 {
 		t.Errorf("the profiles left are %+v", left)
 	}

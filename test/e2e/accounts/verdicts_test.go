@@ -13,7 +13,7 @@ import (
 func TestTheTestCommandForetellsALogin(t *testing.T) {
 	type situation struct {
 		arrange func(office)
-		want    rig.Outcome // for the owner's usual typing
+		want    rig.Outcome // The owner's usual typing should have this outcome.
 	}
 	each(t, map[string]situation{
 		"nothing is amiss":    {func(office) {}, in},

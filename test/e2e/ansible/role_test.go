@@ -45,7 +45,8 @@ func (c controller) play(args ...string) (output string, ok bool) {
 	p := c.Start(rig.Command(append(command, args...)...))
 	<-p.Done() // On a busy machine this outlasts the rig's patience.
 	r := p.Wait()
-	if output = r.Stdout + r.Stderr; site.Secret.MatchString(output) {
+	output = r.Stdout + r.Stderr
+	if site.Secret.MatchString(output) {
 		c.t.Errorf("Ansible showed %s", site.Secret.FindString(output))
 	}
 	return output, r.Code == 0

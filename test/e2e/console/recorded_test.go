@@ -30,7 +30,8 @@ func TestRecordedTerminals(t *testing.T) {
 			// A stall can make keys look pasted, or outlast the wait for Enter.
 			var entry capture.Entry
 			for range 5 {
-				if entry = replay(t, wire); string(entry.Password) != password {
+				entry = replay(t, wire)
+				if string(entry.Password) != password {
 					t.Fatalf("captured %q, want %q", entry.Password, password)
 				}
 				if hasEveryHold(entry.Typing) {

@@ -57,7 +57,8 @@ func TestGNOME(t *testing.T) {
 
 func (m *machine) testGNOMETerminal(t *testing.T) {
 	m.awaitShell(t, 2)
-	m.Play(t, qemu.MotionsOf([]qemu.Tap{qemu.Chord(0, qemu.Escape)})) // GNOME starts in its overview
+	// Escape leaves the overview that GNOME starts in.
+	m.Play(t, qemu.MotionsOf([]qemu.Tap{qemu.Chord(0, qemu.Escape)}))
 	m.Sh(t, "systemd-run --quiet --user --machine alice@ gnome-terminal -- runner")
 	if got := m.inTerminal("sudo -k true")(t, m.taps(m.next())); !strings.HasPrefix(got, passed) {
 		t.Errorf("the owner got %s", got)
@@ -126,10 +127,12 @@ func (m *machine) pickAlice(t *testing.T) {
 	// After a try, gdm idles while its message shows, and then may ask again by itself.
 	const secondsShown = 8
 	for second := 1; second <= stalls*secondsShown; second++ {
-		if m.Settle(t); m.Sh(t, workers+" || true") != "" {
+		m.Settle(t)
+		if m.Sh(t, workers+" || true") != "" {
 			return
 		}
-		if time.Sleep(time.Second); second%secondsShown == 0 {
+		time.Sleep(time.Second)
+		if second%secondsShown == 0 {
 			m.write(t, "\r")
 		}
 	}

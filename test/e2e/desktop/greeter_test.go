@@ -33,7 +33,8 @@ func (m *machine) inGreeter(t *testing.T, taps []qemu.Tap) (verdict string) {
 	m.summon(t)
 	for range 3 {
 		m.enter(t, taps)
-		if verdict = m.awaitVerdict(t); !strings.Contains(verdict, noTimings) {
+		verdict = m.awaitVerdict(t)
+		if !strings.Contains(verdict, noTimings) {
 			break
 		}
 		t.Log("the greeter was late")
@@ -77,7 +78,8 @@ func (m *machine) testNewPassword(t *testing.T) {
 	m.expect(t, recovered)
 	const relearned = "grep reason=relearned /run/auth.log"
 	for range 2 * scorer.MinTypings {
-		if m.await(t, relearned+" || "+newPrompt); m.Sh(t, relearned+" || true") == "" {
+		m.await(t, relearned+" || "+newPrompt)
+		if m.Sh(t, relearned+" || true") == "" {
 			m.enter(t, m.taps(m.next()))
 		}
 	}

@@ -52,8 +52,8 @@ type machine struct {
 	owner
 	// summon brings up the greeter's next prompt, unless one is open.
 	summon func(*testing.T)
-	log    string // the verdicts, as last read
-	logged int    // how many verdicts have been read
+	log    string // log holds the guest's verdicts as they were last read.
+	logged int    // logged counts the verdicts that have been read.
 }
 
 // prepare sets up a machine whose greeter is this PAM service.

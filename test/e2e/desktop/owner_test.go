@@ -35,7 +35,7 @@ type owner struct {
 	password           string
 	codes              []string
 	enrolled, unused   []scorer.Typing
-	impostor, stranger scorer.Typing // the stranger is the least like her
+	impostor, stranger scorer.Typing // The stranger is the subject who types least like her.
 }
 
 func newOwner(t *testing.T) owner {
@@ -79,7 +79,7 @@ func withTypos(taps []qemu.Tap, places ...int) []qemu.Tap {
 // A replay that a busy machine made late is no one's rhythm.
 const (
 	maxLate = 15 * time.Millisecond
-	stalls  = 5 // how often it is tried again
+	stalls  = 5 // A replay is tried at most this many times.
 )
 
 // enter types a line at the next prompt.

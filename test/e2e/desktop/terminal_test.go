@@ -46,7 +46,8 @@ func (m *machine) inTerminal(command string) func(*testing.T, []qemu.Tap) string
 			m.run(t, command)
 			m.enter(t, taps)
 			verdict = m.awaitVerdict(t)
-			if m.endPrompts(t); !strings.Contains(verdict, noReleases) {
+			m.endPrompts(t)
+			if !strings.Contains(verdict, noReleases) {
 				break
 			}
 			t.Log("the terminal fell out of step")

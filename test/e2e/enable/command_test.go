@@ -64,7 +64,8 @@ func TestEnableAsksFirst(t *testing.T) {
 		term := m.Spawn(rig.Command("keyprint", "enable", "sudo"))
 		term.Expect("[y/N] ")
 		m.Sh(meanwhile)
-		if term.Paste(answer); term.Next("[Y/n] ") == 0 {
+		term.Paste(answer)
+		if term.Next("[Y/n] ") == 0 {
 			term.Paste(trial)
 		}
 		return term.Wait()
@@ -84,7 +85,8 @@ func TestEnableAsksFirst(t *testing.T) {
 	if ask("y", "n", "true") != 0 || m.Exists(trialFile) {
 		t.Error("no was not taken for an answer")
 	}
-	if m.keyprint("enable", "--yes", "su"); m.Exists(trialFile) {
+	m.keyprint("enable", "--yes", "su")
+	if m.Exists(trialFile) {
 		t.Error("--yes started a trial")
 	}
 

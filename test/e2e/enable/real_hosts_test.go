@@ -53,7 +53,7 @@ func TestXRDPIsRefusedAndGoesOnWorking(t *testing.T) {
 	}
 	m.Eventually("xrdp-sesman", func() bool { return admits("alice") })
 
-	// The cure that the refusal gives.
+	// This is the cure that the refusal gives.
 	m.Sh(`groupadd enforced; usermod -aG enforced alice
 		sed -i '1a auth requisite pam_succeed_if.so user notingroup enforced' /etc/pam.d/xrdp-sesman`)
 	if admits("alice") || !admits("bob") {

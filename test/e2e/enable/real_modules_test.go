@@ -57,7 +57,7 @@ func (m *machine) serveRADIUS(secret string) {
 			if err != nil {
 				return
 			}
-			accept := []byte{2, request[1], 0, 20} // RFC 2865, section 4.2.
+			accept := []byte{2, request[1], 0, 20} // This is an Access-Accept, as in RFC 2865, section 4.2.
 			proof := md5.Sum(slices.Concat(accept, request[4:20], []byte(secret)))
 			_, _ = conn.WriteTo(append(accept, proof[:]...), client) // The client would time out.
 		}

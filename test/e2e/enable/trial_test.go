@@ -109,7 +109,8 @@ setsid -f sh -c "exec $(sed -n 's/^ExecStart=//p' "/etc/systemd/system/multi-use
 func TestEnforcingSELinuxMeansATrial(t *testing.T) {
 	m := newMachine(t, rig.Bookworm, nil)
 	m.WriteFile("/sys/fs/selinux/enforce", "1", 0o644)
-	if m.keyprint("enable", "--yes", "--revert-after", "0", "login"); m.Exists(trialFile) {
+	m.keyprint("enable", "--yes", "--revert-after", "0", "login")
+	if m.Exists(trialFile) {
 		t.Error("--revert-after 0 started a trial")
 	}
 	m.keyprint("enable", "--yes", "sudo")

@@ -84,7 +84,8 @@ func TestHelpDesk(t *testing.T) {
 			if s.Run(rig.Pamtester("test", "alice").WithStdin(password+"\n")).Code == 0 {
 				t.Error("after an invitation, alice's password alone gets in")
 			}
-			if do("revoke", "alice", "--codes"); s.Run(withCode(codes[0])).Code == 0 {
+			do("revoke", "alice", "--codes")
+			if s.Run(withCode(codes[0])).Code == 0 {
 				t.Error("a code of the revoked sheet works")
 			}
 			code := rig.Codes(do("rescue", "alice"))[0]

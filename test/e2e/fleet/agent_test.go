@@ -155,13 +155,15 @@ func TestAuditTeachesOnlyWhileEveryMachineAudits(t *testing.T) {
 	web2.Sync()
 	models := func() string { return f.db.SQL(`SELECT models_serial FROM keyprint.accounts`) }
 	before := models()
-	if web2.expect(rig.LetIn, owners); models() != before {
+	web2.expect(rig.LetIn, owners)
+	if models() != before {
 		t.Error("audit has taught a model that web1 enforces")
 	}
 	web1.WriteFile("/etc/keyprint/config.toml", audit, 0o644)
 	web1.Sync()
 	web2.Sync()
-	if web2.expect(rig.LetIn, owners); models() == before {
+	web2.expect(rig.LetIn, owners)
+	if models() == before {
 		t.Error("audit has taught nothing, though no machine enforces")
 	}
 }

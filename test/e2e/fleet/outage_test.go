@@ -107,7 +107,8 @@ func TestNoAnswerIsWaitedForMoreThanASecond(t *testing.T) {
 		for i := 0; i < recovery.Count-recovery.Few-1 && (i == 0 || slices.Min(added) > 2*time.Second); i++ {
 			added = append(added, web1.waited(codes[i])-alone.waited(aloneCodes[i]))
 		}
-		if t.Logf("%s: the database added %v", fault.name, added); slices.Min(added) > 2*time.Second {
+		t.Logf("%s: the database added %v", fault.name, added)
+		if slices.Min(added) > 2*time.Second {
 			t.Errorf("%s: every login waited for more than a second at each answer", fault.name)
 		}
 		fault.end()
@@ -180,7 +181,8 @@ func TestNothingIsLostWhenTheDatabaseFailsInMidLogin(t *testing.T) {
 				struck := false
 				web1.Link.Before(at, func() { strike.Do(func() { fault.start(); struck = true }) })
 				check := login.run(web1, code)
-				if strike.Do(func() {}); struck {
+				strike.Do(func() {})
+				if struck {
 					met++
 					fault.end()
 				}
@@ -312,7 +314,8 @@ func TestACodeThatComesLateOverASlowLinkWorks(t *testing.T) {
 	term := web1.offer(pasted)
 	time.Sleep(12 * time.Second) // She fetches her phone.
 	code := app()
-	if term.Paste(code); term.Finish() != rig.LetIn {
+	term.Paste(code)
+	if term.Finish() != rig.LetIn {
 		t.Fatal("her code was refused")
 	}
 	web1.Sync()

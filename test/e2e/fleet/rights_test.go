@@ -128,7 +128,7 @@ func TestSecretsStayOutOfLogsArgumentsAndReadableFiles(t *testing.T) {
 
 func TestTheServerMustBeVerifiedOffLoopback(t *testing.T) {
 	t.Parallel()
-	const remote = "10.77.0.1" // an address of the machine's own network namespace
+	const remote = "10.77.0.1" // This address belongs to the machine's own network namespace.
 	f := newFleet(t, 1)
 	f.db.Sh(`cd /var/lib/postgresql
 		for name in server other; do

@@ -114,7 +114,7 @@ func parallel(t *testing.T, name string, f func(t *testing.T)) {
 type host struct {
 	name    string
 	command func(user string) rig.Cmd
-	prompt  string // a pattern
+	prompt  string // The prompt is a regular expression.
 	refusal string
 }
 

@@ -139,7 +139,8 @@ func TestTranslatedPrompts(t *testing.T) {
 	} {
 		parallel(t, prompt, func(t *testing.T) {
 			m := withOthers(t)
-			m.Sh("cp -r /usr/lib/locale/C.utf8 /usr/lib/locale/de_DE.utf8") // quicker than localedef
+			// Copying a locale is quicker than building one with localedef.
+			m.Sh("cp -r /usr/lib/locale/C.utf8 /usr/lib/locale/de_DE.utf8")
 			m.wantPrompt(c.WithEnv("LANG=de_DE.utf8"), prompt)
 		})
 	}

@@ -54,7 +54,7 @@ func (m *machine) faillockTally(user string) (tally string, hasFailure bool) {
 func TestFaillock(t *testing.T) {
 	t.Parallel()
 	su := su
-	su.refusal = "su: " // pam_faillock's authfail can turn the message into "Permission denied"
+	su.refusal = "su: " // pam_faillock's authfail can turn the rest of the message into "Permission denied".
 	for name, stack := range faillockStacks {
 		start := func(t *testing.T) *machine {
 			m := stock(t, rig.Bookworm)

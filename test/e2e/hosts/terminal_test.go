@@ -17,7 +17,8 @@ func (m *machine) refused(term *rig.Terminal, h host) string {
 	}
 	screen, _, _ := strings.Cut(term.Raw(), h.refusal)
 	if strings.HasSuffix(h.refusal, "try again.") {
-		m.prompted(term, h.prompt) // a hang-up could catch the next try's worker as it starts
+		// Without this wait, the hang-up could catch the next try's worker as it starts.
+		m.prompted(term, h.prompt)
 	}
 	term.HangUp()
 	term.Wait()

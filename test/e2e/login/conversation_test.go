@@ -52,7 +52,7 @@ func TestATypoInARetypeCostsNothingAndIsNeverChecked(t *testing.T) {
 	d := newDesk(t)
 	term := d.start(d.asImpostor())
 	term.ExpectRetype()
-	d.SetPassword("alice", other) // pam_unix would now take the typo
+	d.SetPassword("alice", other) // From now on, pam_unix would accept the typo.
 	for range 2 {
 		term.Type(other, d.owner.Usual())
 		term.Expect("not the same password")

@@ -16,9 +16,9 @@ import (
 const (
 	password   = "blue-fig7"
 	service    = "test"
-	codePrompt = "ecovery code: " // with or without an app
+	codePrompt = "ecovery code: " // This matches the prompt whether or not the user has an app.
 	budget     = scorer.DefaultBudget
-	entry      = "/var/lib/keyprint/1000" // alice's
+	entry      = "/var/lib/keyprint/1000" // This is alice's entry in the store.
 )
 
 // desk is a system with a guarded service, where alice is enforced and bob is
@@ -55,12 +55,12 @@ const (
 
 // try is one run of pamtester.
 type try struct {
-	cmd      rig.Cmd       // the default is alice on the guarded service
-	on       *rig.Terminal // the default is a new terminal
-	password string        // the default is the right one
-	typing   scorer.Typing // nil pastes
-	kitty    bool          // the terminal gives release times
-	code     string        // without one, an offer of the fallback is declined
+	cmd      rig.Cmd       // By default, pamtester authenticates alice on the guarded service.
+	on       *rig.Terminal // By default, the try gets a new terminal.
+	password string        // By default, the right password is given.
+	typing   scorer.Typing // If this is nil, the password is pasted.
+	kitty    bool          // If this is set, the terminal reports key releases.
+	code     string        // If this is empty, an offer of the fallback is declined.
 }
 
 func (d *desk) start(t try) *rig.Terminal {

@@ -35,7 +35,7 @@ func TestCodesRunLowAndAreRenewed(t *testing.T) {
 
 func TestAnImpostorsRefusedTriesAreNeverLearned(t *testing.T) {
 	d := newDesk(t)
-	shared := d.Terminal() // the worst case: the owner sits down where the thief was
+	shared := d.Terminal() // In the worst case, the owner sits down where the thief was.
 	for range budget - 1 {
 		d.expect(out, d.asImpostor().at(shared))
 	}
@@ -55,7 +55,8 @@ func TestAnInjuredHandRecoversInAFewLogins(t *testing.T) {
 	for login, code := range d.codes[:4] {
 		own := d.start(try{typing: injured.Next()})
 		for next := 0; next != rig.Ended; {
-			if next = own.Next(codePrompt, rig.Retyping); next == 0 {
+			next = own.Next(codePrompt, rig.Retyping)
+			if next == 0 {
 				own.Paste(code)
 			} else if next == 1 {
 				own.ExpectPassword().Type(password, injured.Next())
@@ -65,7 +66,8 @@ func TestAnInjuredHandRecoversInAFewLogins(t *testing.T) {
 			t.Fatal("she was refused")
 		}
 		if !strings.Contains(own.Text(), codePrompt) {
-			if t.Logf("the rhythm passed after %d fallbacks", login); login == 0 {
+			t.Logf("the rhythm passed after %d fallbacks", login)
+			if login == 0 {
 				t.Error("the new rhythm passed before it was learned")
 			}
 			return

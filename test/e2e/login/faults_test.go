@@ -103,7 +103,7 @@ func TestAFullOrReadOnlyStoreKeepsTheBudget(t *testing.T) {
 			d.wantLog("reason=store-unwritable")
 			d.spend()
 			d.expect(offered, d.asOwner())
-			if name == "full" { // space was set aside, so a reboot forgets nothing
+			if name == "full" { // The store has set space aside, so a reboot forgets nothing.
 				d.Sh("rm -rf /run/keyprint")
 			}
 			d.wantRefusals(budget)
@@ -219,7 +219,7 @@ func TestWithoutTheWorkerOnlyARequiredGroupsMembersAreRefused(t *testing.T) {
 	d.AddUser("dave", password, "staff")
 	d.Sh("keyprint enroll --invite --group staff --within 7d --required")
 	d.Sh("usermod -aG staff carol; gpasswd -d dave staff; rm " + worker)
-	d.wantPasswordAlone("carol", out) // a new member, who has never been seen
+	d.wantPasswordAlone("carol", out) // She is a new member, whom keyprint has never seen.
 	d.wantPasswordAlone("dave", in)
 	d.wantPasswordAlone("bob", in)
 }
@@ -246,6 +246,7 @@ func TestRootGetsPastAFrozenWorker(t *testing.T) {
 		"-e", "inject=fdatasync:signal=STOP", "sh", "-c", `echo $$ >/tmp/host; exec pamtester test alice authenticate`)
 	d.start(try{cmd: frozen})
 	d.Eventually("the lock", func() bool { return d.Run(rig.Command("flock", "-n", entry, "true")).Code != 0 })
-	d.Sh(`kill -STOP $(cat /tmp/host); keyprint lock alice`) // or the module would end the worker
+	// The host is stopped too, because otherwise the module would end the worker.
+	d.Sh(`kill -STOP $(cat /tmp/host); keyprint lock alice`)
 	d.wantIn(d.status("alice").Problem, "locked")
 }

@@ -99,7 +99,8 @@ func TestTheGuideOnOneMachine(t *testing.T) {
 	rescue := rig.Codes(g.follow())
 	term := d.start(sudo(d.asOwner()))
 	answer(term, codePrompt, rescue[0])
-	if term.KeepCodes(); term.Wait() != 0 {
+	term.KeepCodes()
+	if term.Wait() != 0 {
 		t.Error("the rescue code was refused")
 	}
 

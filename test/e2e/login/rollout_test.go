@@ -122,7 +122,7 @@ func TestExportAndImport(t *testing.T) {
 
 	d := &desk{System: rig.New(t, rig.Options{}), t: t, owner: from.owner}
 	d.Guard(service)
-	d.AddUser("bob", password) // so that alice has another uid here
+	d.AddUser("bob", password) // bob comes first, so that alice has another uid here.
 	d.AddUser("alice", password)
 	importing := rig.Command("keyprint", "import", "--json", "alice").WithStdin(export)
 	codes := rig.Codes(d.Must(importing))

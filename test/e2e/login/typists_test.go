@@ -22,7 +22,7 @@ func TestRealTypists(t *testing.T) {
 	)
 	t.Parallel()
 	subjects := dataset.PressOnly(datatest.ForTest(t, "cmu.csv"))
-	rig.New(t, rig.Options{}) // skips the whole test where there can be no system
+	rig.New(t, rig.Options{}) // This skips the whole test where the rig cannot start a system.
 	var running sync.WaitGroup
 	atDesk := func(name string, sit func(*desk)) {
 		running.Go(func() {
@@ -53,7 +53,7 @@ func TestRealTypists(t *testing.T) {
 		})
 		atDesk(subject.Name+"'s impostors", func(d *desk) {
 			for n := range tries {
-				d.Seed("alice", password, enrolment) // one who gets in must not help the next
+				d.Seed("alice", password, enrolment) // An impostor who gets in must not help the next one.
 				count(d, subjects[owners+i*tries+n].Typings[0], &impostorsIn)
 			}
 			d.expect(out, try{password: ".tie5Roanx", typing: subject.Typings[30]})

@@ -135,7 +135,8 @@ func (m *machine) wantOwnerIn(start login) (verdict string) {
 	m.t.Helper()
 	var last rig.Outcome
 	verdict = m.until(`verdict=pass`, start, ownersRhythm, func(term *rig.Terminal, result rig.Outcome) {
-		if last = result; result == rig.Offered && strings.Contains(term.Text(), "not seen you") {
+		last = result
+		if result == rig.Offered && strings.Contains(term.Text(), "not seen you") {
 			m.wantCode(term, m.nextCode(), rig.LetIn)
 		}
 	})

@@ -35,7 +35,7 @@ type machine struct {
 	desk  *rig.System
 	model qemu.Machine
 	guest *qemu.Guest
-	codes []string // alice's unused recovery codes
+	codes []string // These are the recovery codes that alice has not used.
 	// readLog is the guest's command that prints its authentication log, and newGetty the one that ends any
 	// session on its console and asks for a name there.
 	readLog, newGetty string

@@ -114,7 +114,8 @@ func (m *machine) visitNewPlaces() {
 	m.wantOwnerIn(m.console)
 	m.wantOwnerIn(m.ssh)
 	unused := len(m.codes)
-	if m.wantOwnerIn(m.sudo); len(m.codes) != unused {
+	m.wantOwnerIn(m.sudo)
+	if len(m.codes) != unused {
 		m.t.Fatal("sudo needed a code, although an SSH login had come from the same network")
 	}
 }

@@ -141,7 +141,7 @@ func TestSlowTypistIsNoStall(t *testing.T) {
 	t.Parallel()
 	s := newSystem(t)
 	term := s.prompt(rig.Pamtester("test", enforced))
-	time.Sleep(9 * time.Second) // the module bears eight seconds of silence
+	time.Sleep(9 * time.Second) // This outlasts the eight seconds that the module waits for a silent worker.
 	term.Paste(password)
 	term.Expect("Recovery code: ")
 	term.Paste(s.codes[0])

@@ -44,7 +44,8 @@ func TestWorkerOwesNothingToItsCaller(t *testing.T) {
 				status := s.ReadFile(thread + "/status")
 				for _, want := range []string{
 					"Uid:\t0\t0\t0\t0\n", "Gid:\t0\t0\t0\t0\n", "NoNewPrivs:\t1\n", "Seccomp:\t2\n",
-					"CapPrm:\t0000000000000002\n", "CapEff:\t0000000000000002\n", // DAC_OVERRIDE
+					// The only capability in these masks is CAP_DAC_OVERRIDE.
+					"CapPrm:\t0000000000000002\n", "CapEff:\t0000000000000002\n",
 				} {
 					if !strings.Contains(status, want) {
 						t.Errorf("%s lacks %q:\n%s", thread, want, status)

@@ -189,7 +189,8 @@ func TestFallbackModuleMustAsk(t *testing.T) {
 	untimed := as(enforced).then("tty=ssh")
 	s.stack(handOver("pam_permit.so")...)
 	s.wantLogin(untimed, authErr)
-	if s.wantLog("reason=fallback-unasked"); strings.Contains(s.Log(), "verdict=error") {
+	s.wantLog("reason=fallback-unasked")
+	if strings.Contains(s.Log(), "verdict=error") {
 		t.Error("an empty code was logged as an error")
 	}
 	s.wantLogin(untimed.then("code="+s.codes[0]), success)

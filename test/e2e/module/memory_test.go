@@ -129,7 +129,7 @@ func TestEachCallFailsInTurn(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		prepare func(*system) script
-		sound   result // when no call fails
+		sound   result // The login has this result when no call fails.
 	}{
 		"an impostor": {func(s *system) script {
 			return typed(enforced, s.owner.Impostor()).then("code=0000-0000-0000-0000")
@@ -175,7 +175,8 @@ func TestEachCallFailsInTurn(t *testing.T) {
 			for _, login := range r[2:] {
 				failed = append(failed, login.Step)
 				if login.Step == "kill" || login.Step == "waitid" || login.Step == "waitpid" {
-					login.Children = none // nothing else can end or reap a child
+					// A child may be left when one of these calls fails, since nothing else can end or reap it.
+					login.Children = none
 				}
 				if login.Result == success && c.sound != success || !login.asClean(r[0]) {
 					t.Errorf("admitted, or left a trace in the host: %+v", login)
@@ -269,7 +270,7 @@ func TestTenThousandLoginsInOneHost(t *testing.T) {
 	steps = steps.then("report", fmt.Sprint("login=", warmUp), fmt.Sprint("login=", logins))
 	// Blocks in malloc's cache would count as in use.
 	host := s.Start(steps.command().WithEnv("GLIBC_TUNABLES=glibc.malloc.tcache_count=0"))
-	<-host.Done() // a busy machine can outlast the rig's patience
+	<-host.Done() // On a busy machine, this can outlast the rig's patience.
 	r := s.reports()
 	before, after := r[1], r[2]
 	t.Logf("before %+v\nafter  %+v", before, after)

@@ -53,7 +53,7 @@ func TestWorkerLeftWaiting(t *testing.T) {
 			[]state{{success, hidden}, {success, none}}},
 		"outlives a forked handle": {script{"fork", "end", "exit", "report", "end"},
 			[]state{{success, none}, {success, hidden}, {success, none}}},
-		// As sshd does, for keyboard-interactive after a wrong password.
+		// sshd forks like this for keyboard-interactive after a wrong password.
 		"is not used by a fork": {owner.then("fork", "authenticate", "exit", "report"),
 			[]state{{success, hidden}, {success, hidden}}},
 	} {

@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	password = "tr0ub4dor&3x" // everyone's
+	password = "tr0ub4dor&3x" // Every user has this password.
 
 	enforced = "alice"
 	stranger = "bob"
-	member   = "carol" // has no entry, and is in the group that enrolGroup enrols
+	member   = "carol" // She has no entry in the store, and is in the group that enrolGroup enrols.
 
 	hostPath   = "/usr/local/bin/host"
 	reportPath = "/run/report"
@@ -106,7 +106,7 @@ func handOver(factor string) []string {
 // the time body runs, and afterwards stays until the module is done with it.
 func (s *system) fakeWorker(body string) {
 	s.t.Helper()
-	s.Sh(`rm -f "$1" "$1"32`, workerPath) // a program that is running cannot be written
+	s.Sh(`rm -f "$1" "$1"32`, workerPath) // The files are removed first, as a running program cannot be written.
 	s.WriteFile(workerPath, `#!/bin/sh
 say() { printf '%s\0' "$@" >&3; }
 hear() { dd bs=10240 count=1 status=none of=/dev/null <&3; }
@@ -176,15 +176,15 @@ type report struct {
 	Result                    result
 	Children                  children
 	Threads, Descriptors      int
-	Heap                      int // bytes in use
-	Mapped, Private, Resident int // KiB
+	Heap                      int // Heap counts the bytes in use.
+	Mapped, Private, Resident int // These sizes are in KiB.
 }
 
 type children string
 
 const (
 	none   children = "none"
-	hidden children = "hidden" // from every wait but one with __WALL
+	hidden children = "hidden" // The host has a child that only a wait with __WALL can see.
 )
 
 // script is steps for the test host, which testdata/host.c lists.

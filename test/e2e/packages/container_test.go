@@ -38,7 +38,7 @@ EOF`, dir)
 	return []string{
 		"CONTAINERS_STORAGE_CONF=" + filepath.Join(dir, "storage.conf"),
 		"CONTAINERS_CONF=" + filepath.Join(dir, "containers.conf"),
-		"BUILDAH_LAYERS=false", // vfs copies the whole tree for each layer
+		"BUILDAH_LAYERS=false", // The vfs driver would copy the whole tree for each layer.
 	}
 }
 
@@ -62,7 +62,7 @@ func outside(t *testing.T, cmd *exec.Cmd) *rig.Terminal {
 		t.Fatal(err)
 	}
 	go func() {
-		_ = cmd.Wait() // the caller reads ProcessState
+		_ = cmd.Wait() // The caller reads the exit status from ProcessState.
 		term.Process.Signal(syscall.SIGTERM)
 	}()
 	return term

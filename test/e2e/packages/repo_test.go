@@ -38,7 +38,7 @@ func serve(t *testing.T, s *rig.System, address string, handler http.Handler) {
 // customer is a machine that installs from a served copy of what `make repo` wrote.
 type customer struct {
 	machine
-	served *atomic.Pointer[string] // the directory that the web server serves
+	served *atomic.Pointer[string] // This names the directory that the web server serves.
 }
 
 func newCustomer(t *testing.T, repo string) customer {

@@ -130,7 +130,8 @@ func (s *site) wantPlaces(want ...string) {
 	for _, familiar := range s.status().Places {
 		got = append(got, string(familiar.Place))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		s.t.Fatalf("her places are %q, want %q", got, want)
 	}
 }

@@ -69,7 +69,8 @@ func accepts(m *site.Machine, code string) bool {
 // useCode logs alice in with her next recovery code, and returns it.
 func (f *fleet) useCode(m *site.Machine) (code string) {
 	f.t.Helper()
-	if code, f.unused = f.unused[0], f.unused[1:]; !accepts(m, code) {
+	code, f.unused = f.unused[0], f.unused[1:]
+	if !accepts(m, code) {
 		f.t.Fatalf("%s refused alice's code", m.Name)
 	}
 	return code

@@ -30,7 +30,8 @@ func (p path) carry(t scorer.Typing, random *rand.Rand) scorer.Typing {
 	for i, key := range t {
 		at += max(key.Interval, 0)
 		times[i].press, times[i].release = at, at+key.Hold
-		if events = append(events, &times[i].press); key.Hold != scorer.Unknown {
+		events = append(events, &times[i].press)
+		if key.Hold != scorer.Unknown {
 			events = append(events, &times[i].release)
 		}
 	}

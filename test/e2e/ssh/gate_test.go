@@ -57,7 +57,8 @@ func TestGateOwnerInImpostorOut(t *testing.T) {
 		term = s.spawn(stock("-t", "alice@localhost", touch)...)
 		asked := false
 		for next := 0; next != rig.Ended; {
-			switch next = term.Next(gatePrompt, codePrompt); next {
+			next = term.Next(gatePrompt, codePrompt)
+			switch next {
 			case 0:
 				s.impostor(term, "")
 			case 1:
@@ -66,7 +67,8 @@ func TestGateOwnerInImpostorOut(t *testing.T) {
 			}
 		}
 		s.wantOut(term)
-		if s.wantNothingRan(); !asked {
+		s.wantNothingRan()
+		if !asked {
 			t.Error("the gate's tries did not reach the fallback")
 		}
 

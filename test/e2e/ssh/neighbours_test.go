@@ -129,7 +129,7 @@ func TestVolumesThatOpenWithThePassword(t *testing.T) {
 	s.Must(rig.Command("keyprint", "disable", "--yes", "sshd"))
 	s.wantRefusal("pam_mount.so")
 
-	// The cure that the refusal names.
+	// This is the cure that the refusal names.
 	s.Sh(`groupadd gated; usermod -aG gated alice`)
 	s.Must(rig.Command("keyprint", "enable", "--yes", "sshd", "--gate", "gated"))
 	s.serveWith("/usr/sbin/sshd")
@@ -213,7 +213,8 @@ func TestMoshIsRefusedAtOnceBehindTheGate(t *testing.T) {
 	}
 	for _, options := range [][]string{nil, {"--experimental-remote-ip=remote"}, {"--no-ssh-pty"}} {
 		term := mosh("alice", options...)
-		if s.wantOut(term); !strings.Contains(unwrapped(term.Text()), "mosh passes on no keys") {
+		s.wantOut(term)
+		if !strings.Contains(unwrapped(term.Text()), "mosh passes on no keys") {
 			t.Errorf("with %q, no reason was given", options)
 		}
 		s.wantNothingRan()
@@ -237,7 +238,8 @@ func TestUsersWithNoAccount(t *testing.T) {
 	if getsIn("guest") {
 		t.Error("the cure does not keep out a user who has no account")
 	}
-	if s.Must(rig.Command("keyprint", "enable", "--yes", "vpn")); !getsIn("bob") {
+	s.Must(rig.Command("keyprint", "enable", "--yes", "vpn"))
+	if !getsIn("bob") {
 		t.Error("bob, who has an account, is locked out")
 	}
 }

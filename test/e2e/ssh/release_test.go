@@ -75,7 +75,8 @@ func TestServerSetUpByTheOldRelease(t *testing.T) {
 	logIn()
 
 	for _, from := range []string{`true`, `cp -a /root/ssh /root/pam.d /etc`} {
-		if s.Sh(from + `; keyprint disable --yes sshd su`); s.files() != before {
+		s.Sh(from + `; keyprint disable --yes sshd su`)
+		if s.files() != before {
 			t.Errorf("after %s, disable left\n%s\nin place of\n%s", from, s.files(), before)
 		}
 	}

@@ -34,7 +34,8 @@ func TestOwnerInImpostorOut(t *testing.T) {
 		// Nor do all the tries and methods of a client left to its defaults.
 		term = s.spawn("keyprint-ssh", "alice@localhost", whoami)
 		for next := 0; next != rig.Ended; {
-			switch next = term.Next("assword: ", codePrompt); next {
+			next = term.Next("assword: ", codePrompt)
+			switch next {
 			case 0:
 				s.impostor(term, "")
 			case 1:
@@ -60,7 +61,8 @@ func TestSpentBudgetNeedsARecoveryCode(t *testing.T) {
 			}
 			term := s.spawn(once...)
 			s.impostor(term, timedPrompt)
-			if spent = term.Next(rig.Retyping, codePrompt) == 1; spent {
+			spent = term.Next(rig.Retyping, codePrompt) == 1
+			if spent {
 				term.Paste("")
 			} else {
 				term.ExpectPassword().GiveUp()
@@ -203,7 +205,8 @@ func TestKeyPlusRhythm(t *testing.T) {
 		s.wantOut(term)
 
 		term = s.spawn("keyprint-ssh", "alice@localhost", whoami)
-		if s.wantOut(term); strings.Contains(term.Text(), "assword") {
+		s.wantOut(term)
+		if strings.Contains(term.Text(), "assword") {
 			t.Error("asked for the password without the key")
 		}
 	})
@@ -273,7 +276,8 @@ func TestPasswordChange(t *testing.T) {
 		for ; term.Match(`Password \(\d+ of \d+\): `) != nil; more++ {
 			term.Type(changed, typist.Next())
 		}
-		if s.wantExit(term, 0); more == 0 {
+		s.wantExit(term, 0)
+		if more == 0 {
 			t.Fatal("no more typings were asked for")
 		}
 

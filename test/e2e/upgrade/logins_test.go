@@ -64,7 +64,7 @@ func (s site) populate() (given codes) {
 	})
 	s.Sh(`rm /usr/local/bin/keyprint`)
 	s.Sh(`keyprint export pat >/srv/pat.keyprint; chmod 600 /srv/pat.keyprint`)
-	adopt := func(args ...string) []string { // 0.1.0 has no --force, and needs none
+	adopt := func(args ...string) []string { // Release 0.1.0 has no --force, and needs none.
 		return rig.Codes(
 			s.Sh(`keyprint import --force "$@" /srv/pat.keyprint || keyprint import "$@" /srv/pat.keyprint`,
 				args...),

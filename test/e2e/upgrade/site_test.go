@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	password  = "tide4lamp"
-	oldClient = "/srv/keyprint-ssh" // the earlier release's, as on a laptop that no one upgraded
+	password = "tide4lamp"
+	// oldClient is the earlier release's client, as on a laptop that no one has upgraded.
+	oldClient = "/srv/keyprint-ssh"
 )
 
 // Everyone here types alike, so that any of them can use another's export.
@@ -51,7 +52,7 @@ func newSite(t *testing.T, suite rig.Suite, from *rig.Release) site {
 		echo 'LoginGraceTime 10m' >/etc/ssh/sshd_config.d/50-site.conf
 		mkdir -p /root/.ssh
 		echo "* $(cat /etc/ssh/ssh_host_ed25519_key.pub)" >/root/.ssh/known_hosts`)
-	if suite != rig.Bookworm { // every failure comes from one address
+	if suite != rig.Bookworm { // Every failure comes from one address, which a newer sshd would penalise.
 		s.Sh(`echo 'PerSourcePenalties no' >>/etc/ssh/sshd_config.d/50-site.conf`)
 	}
 	return s
@@ -142,7 +143,8 @@ func (s site) introduce(c rig.Cmd, kitty bool, code string) {
 	term.Type(password, owner)
 	term.Expect("not seen you at this place")
 	term.Expect("code: ")
-	if term.Paste(code); term.Finish() != rig.LetIn {
+	term.Paste(code)
+	if term.Finish() != rig.LetIn {
 		s.t.Fatalf("%q refused the code", c.Args)
 	}
 }

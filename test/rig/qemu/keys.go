@@ -49,7 +49,7 @@ type Tap struct {
 	Timing    scorer.Key
 	// Keyboard is 1 for the one on qemu's display "second".
 	Keyboard int
-	Silent   bool // it adds no character
+	Silent   bool // A silent tap adds no character.
 }
 
 // Chord taps a key at a steady pace, with a modifier unless that is 0.
@@ -82,7 +82,8 @@ type Motion struct {
 
 // MotionsOf returns the motions that make these taps.
 func MotionsOf(taps []Tap) (all []Motion) {
-	const lead = 10 * time.Millisecond // of a modifier, which is let go as soon
+	// A modifier goes down this long before its key does, and comes up this long after the key went down.
+	const lead = 10 * time.Millisecond
 	at := lead
 	for _, t := range taps {
 		at += max(0, t.Timing.Interval)
@@ -122,14 +123,16 @@ func (g *Guest) PlayOnTime(t *testing.T, motions []Motion, maxLate time.Duration
 
 	began, onTime, entered := time.Now(), true, false
 	for _, m := range motions {
-		if entered = entered || m.Key == Enter && onTime; m.Key == Enter && !entered {
+		entered = entered || m.Key == Enter && onTime
+		if m.Key == Enter && !entered {
 			continue
 		}
 		for wait := m.At - time.Since(began); wait > 0; wait = m.At - time.Since(began) {
-			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(wait))), nil) // if interrupted, sleep the rest
+			// If a signal interrupts the sleep, the loop sleeps for the rest of the time.
+			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(wait))), nil)
 		}
 		number, device := int(m.Key), ""
-		switch m.Key { // qemu numbers keys by their PC scan codes
+		switch m.Key { // qemu numbers keys by their PC scan codes.
 		case KeypadEnter:
 			number = 0x9c
 		case AltGr:

@@ -46,7 +46,7 @@ func Need(t *testing.T) {
 type Model struct {
 	program string
 	options []string
-	console string // the kernel's name for the first serial line
+	console string // console is the kernel's name for the first serial line.
 }
 
 // The models. Arm64 has no screen and no keyboard.
@@ -187,7 +187,8 @@ func (g *Guest) Settle(t *testing.T) {
 	const spell = 300 * time.Millisecond
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		before := g.demand(t)
-		if time.Sleep(spell); g.demand(t)-before < spell/4 && !g.running(t) {
+		time.Sleep(spell)
+		if g.demand(t)-before < spell/4 && !g.running(t) {
 			return
 		}
 	}
