@@ -41,9 +41,8 @@ type compareGuess struct {
 }
 
 func (c compareGuess) apply(s *step) error {
-	s.login = c.login
-	if s.settledMeanwhile() {
-		return nil
+	if err := s.resume(c.login, NoQuestion); err != nil || s.settledMeanwhile() {
+		return err
 	}
 	app := s.facts.App
 	if s.policy.Outage == TotalOutage {

@@ -218,7 +218,7 @@ func TestAThiefWhoWaitsAtAPromptIsNotLetOffWithTheOwner(t *testing.T) {
 		"invited anew": {Remove{}, Start{Terms: Terms{Phase: Invited, Then: Enforced, Within: day}}},
 	} {
 		w := enforced(t)
-		atCode, atRetype := w.try(desk, nil), w.do(Begin{desk, Typed{Corrected: true}})
+		atCode, atRetype := w.try(desk, nil), w.do(Begin{Origin: desk, Typed: Typed{Corrected: true}})
 		for _, action := range actions {
 			w.root(action)
 		}

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -68,6 +69,14 @@ const (
 // maxSlips is how often a login asks again after an answer that cost nothing.
 const maxSlips = 3
 
+// passwordLife is how long PAM's check of the password holds. su waits for ever,
+// and its caller can stop it at any point, so a thief could otherwise keep a
+// login open across a change of password.
+const passwordLife = 10 * time.Minute
+
+// ErrTooLate ends a login that has not got in within passwordLife.
+var ErrTooLate = errors.New("the password was given too long ago, and nothing was used up: start again")
+
 // Login is the state of one conversation, which is one PAM call. Only [Apply]
 // makes one, so an answer that carries it shows what came before.
 type Login struct {
@@ -79,9 +88,9 @@ type Login struct {
 	reason  Reason
 	// typings are those that the login teaches if it gets in, oldest first.
 	typings []scorer.Typing
-	// tried is when the password was last typed.
-	tried Moment
-	slips int
+	// given is when PAM was given the password, and tried is when it was last typed.
+	given, tried Moment
+	slips        int
 
 	// These are the account's, as the login last saw it.
 	account  ID
@@ -98,6 +107,11 @@ func (l Login) ID() ID { return l.id }
 
 // Verdict is the login's result, once it has no question that decides anything.
 func (l Login) Verdict() Verdict { return l.verdict }
+
+// gotIn reports whether the login has a verdict that lets the person in.
+func (l Login) gotIn() bool {
+	return l.verdict == Pass || l.verdict == Recovered || l.verdict == NotEnforced
+}
 
 // Typed is the right password, typed once.
 type Typed struct {
@@ -127,10 +141,12 @@ func (t Typed) flaw() Reason {
 type Begin struct {
 	Origin Origin
 	Typed  Typed
+	// Given is when PAM was given the password to check. Zero means just now.
+	Given Moment
 }
 
 func (b Begin) apply(s *step) error {
-	s.login = Login{id: s.event.ID, origin: b.Origin}
+	s.login = Login{id: s.event.ID, origin: b.Origin, given: cmp.Or(b.Given, s.now())}
 	return s.try(b.Typed)
 }
 
@@ -165,16 +181,19 @@ func (m Mistype) apply(s *step) error {
 type Decline struct{ Login Login }
 
 func (d Decline) apply(s *step) error {
-	if s.resume(d.Login, AskRetype) == nil {
-		s.offerFallback(s.login.reason)
-		return nil
+	declined := d.Login.asked
+	if declined != AskRetype && declined != AskCode {
+		return errNotAsked
 	}
-	if err := s.resume(d.Login, AskCode); err != nil {
+	if err := s.resume(d.Login, declined); err != nil {
 		return err
 	}
-	if s.login.origin.SiteFactor {
+	switch {
+	case declined == AskRetype:
+		s.offerFallback(s.login.reason)
+	case s.login.origin.SiteFactor:
 		s.login.asked = AskFactor
-	} else {
+	default:
 		s.decide(Cancelled, NoCode)
 	}
 	return nil
@@ -189,8 +208,14 @@ func (s *step) resume(l Login, answered Question) error {
 	}
 	s.login = l
 	s.login.asked = NoQuestion
+	if !l.gotIn() && s.late() {
+		return ErrTooLate
+	}
 	return nil
 }
+
+// late reports whether the login's password was given too long ago to count.
+func (s *step) late() bool { return s.now().Since(s.login.given) > passwordLife }
 
 // sameEnrolment reports whether the account is still the one that the login saw.
 // Root may have enrolled the user anew while it waited at a prompt.

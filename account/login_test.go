@@ -263,7 +263,7 @@ func TestAModelMadeOfAutoTypeNeedsTheFallbackAndIsLearnedAnew(t *testing.T) {
 
 func TestBunchedKeysCostNoBudget(t *testing.T) {
 	w := enforced(t)
-	w.want(w.do(Begin{desk, Typed{Bunched: true}}), NeedsFallback, Bunched)
+	w.want(w.do(Begin{Origin: desk, Typed: Typed{Bunched: true}}), NeedsFallback, Bunched)
 	if refusals := w.standing().Refusals; len(refusals) != 0 {
 		t.Errorf("charged %v", refusals)
 	}
@@ -292,7 +292,7 @@ func TestAnUnreadableAccountGoesByWhatWasPublished(t *testing.T) {
 		{FallbackAlways, AuditEverywhere, desk, Refuse},
 	} {
 		m := Memory{Account: Unreadable(c.demand), Policy: Policy{Budget: 3, Audit: c.audit}}
-		e := m.Do(Moment{}, Begin{c.origin, Typed{Typing: usual}})
+		e := m.Do(Moment{}, Begin{Origin: c.origin, Typed: Typed{Typing: usual}})
 		if e.Verdict != c.want || e.Changed || m.Do(Moment{}, Code{e.Login, "junk"}).Err == nil {
 			t.Errorf("%+v got %s, or takes a code", c, describe(e))
 		}

@@ -16,6 +16,10 @@ var searches = []search{
 		declines, givesPaperCode, isKilled, ownerAtDesk.whole(), thiefAtDesk.whole(), thiefAtCafe.whole(),
 		locks, unlocks, aSeasonPasses,
 	}},
+	{"late_logins", []move{enrols, renewsApp, guessesEightTimes, limitsTime}, []move{
+		slowly(thiefAtDesk), slowly(ownerProves), heldUp(ownerAtDesk), goesOn, retypesWell, mistypes, declines,
+		givesAppCode, passesFactor, takesGrace, isKilled, aQuarterHourPasses, auditsEverywhere, stopsAuditing,
+	}},
 	{"fallback", []move{enrols}, []move{
 		slowly(paste), slowly(ownerRenews), givesPaperCode, givesRescueCode, givesDeadCode, equips, renews, isKilled,
 		givesAppCode, goesOn, paste.with(givesPaperCode), paste.with(givesRescueCode),
@@ -114,13 +118,29 @@ var (
 // slowly begins a login, and leaves it waiting after its first event.
 func slowly(t try) move {
 	return move{t.name + ", and waits", func(s *state) bool {
-		if s.slow.password != "" {
-			return false
+		const never = 100 * 365 * day
+		if s.timeLimit {
+			return s.beginSlowly(t, 0)
 		}
-		s.slow = conversation{password: s.password, typing: t.typing}
-		s.say(s.begin(t.origin, t.typing))
-		return true
+		return s.beginSlowly(t, -never)
 	}}
+}
+
+// heldUp is slowly, for a login that was stopped between PAM's check of the password and its first event.
+func heldUp(t try) move {
+	return move{t.name + ", and holds the login up", func(s *state) bool { return s.beginSlowly(t, time.Hour) }}
+}
+
+// beginSlowly begins a login whose password was given so long ago, unless one is waiting.
+func (s *state) beginSlowly(t try, ago time.Duration) bool {
+	if s.slow.password != "" {
+		return false
+	}
+	begin := s.begin(t.origin, t.typing)
+	begin.Given = Moment{Wall: s.now.Wall.Add(-ago), Boot: s.now.Boot, Uptime: s.now.Uptime - ago}
+	s.slow = conversation{password: s.password, typing: t.typing, late: ago > loginTime}
+	s.say(begin)
+	return true
 }
 
 // say applies the next event of the slow login, which ends when it has nothing left to do.
@@ -132,6 +152,12 @@ func (s *state) say(action Action) Effects {
 		s.slow = conversation{}
 	}
 	return e
+}
+
+// says is say, for an answer that is always possible.
+func (s *state) says(action Action) bool {
+	s.say(action)
+	return true
 }
 
 func (t try) whole() move { return t.with() }
@@ -168,8 +194,7 @@ func answer(name string, to Question, give func(s *state, l Login) bool) move {
 func retypes(name string, typing scorer.Typing) move {
 	return answer(name, AskRetype, func(s *state, l Login) bool {
 		s.slow.typing = typing
-		s.say(Retype{l, Typed{Typing: typing}})
-		return true
+		return s.says(Retype{l, Typed{Typing: typing}})
 	})
 }
 
@@ -247,8 +272,8 @@ var (
 
 	retypesWell  = retypes("the owner retypes", usual)
 	retypesBadly = retypes("a thief retypes", impostor)
-	mistypes     = answer("mistypes", AskRetype, func(s *state, l Login) bool { return s.say(Mistype{l}).Err == nil })
-	declines     = answer("declines", AskRetype, func(s *state, l Login) bool { return s.say(Decline{l}).Err == nil })
+	mistypes     = answer("mistypes", AskRetype, func(s *state, l Login) bool { return s.says(Mistype{l}) })
+	declines     = answer("declines", AskRetype, func(s *state, l Login) bool { return s.says(Decline{l}) })
 
 	givesPaperCode = givesCode("gives a paper code", func(s *state) string {
 		return append(slices.Clip(s.truth.good), "")[0]
@@ -271,8 +296,7 @@ var (
 	// passesFactor stands for a fallback that never runs out.
 	passesFactor = answer("passes the site's factor", AskCode, func(s *state, l Login) bool {
 		l.asked = AskFactor
-		s.say(FactorPassed{l})
-		return true
+		return s.says(FactorPassed{l})
 	})
 
 	// practises types until the model is ready, or else until it has enough.
@@ -535,6 +559,7 @@ var (
 	leavesGroup        = joinsGroup("the user leaves the group", Coverage{})
 	directoryFails     = joinsGroup("the directory is down", Coverage{Unsure: true})
 
+	limitsTime = change("logins can run out of time", func(s *state) { s.timeLimit = true })
 	joinsFleet = change("the machine is in a fleet", func(s *state) { s.machine = "web1" })
 	diskFails  = fails("the disk fails", DiskOutage)
 	fleetFails = fails("the machine is cut off", FleetOutage)

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -115,6 +116,7 @@ func (s *state) advance(c *conversation, action Action) {
 	st := loginStep{action: action, conversation: *c}
 	st.before, st.after, st.Effects = s.step(c.password, action)
 	c.last, st.origin = st.Effects, st.Login.origin
+	s.checkTime(st)
 	if st.Err != nil {
 		s.require(reflect.DeepEqual(st.before.facts, st.after.facts), "a refused event changes nothing")
 		return
@@ -127,6 +129,19 @@ func (s *state) advance(c *conversation, action Action) {
 	s.require(!s.truth.stranger || !st.Changed, "a new user changes nothing of an earlier one's")
 	if !st.conversation.in() {
 		c.distrusted = false
+	}
+}
+
+// loginTime is how long a login has to get in.
+const loginTime = 10 * time.Minute
+
+func (s *state) checkTime(st loginStep) {
+	_, isFirst := st.action.(Begin)
+	ended := errors.Is(st.Err, ErrTooLate)
+	if st.conversation.late && !st.conversation.in() && (!isFirst || s.guarded()) {
+		s.require(ended, "a guarded user's login ends ten minutes after its password")
+	} else {
+		s.require(!ended, "no other login runs out of time")
 	}
 }
 
@@ -292,6 +307,7 @@ func (s *state) checkMerges() {
 func (s *state) pass(d time.Duration) {
 	s.wait(d)
 	s.truth.appUsed = false
+	s.slow.late = s.slow.late || s.timeLimit && d > loginTime
 	if d >= time.Hour {
 		s.truth.kill(s.truth.rescue, s.truth.localRescue)
 		s.truth.grace, s.truth.wrongGuesses = Nowhere, 0

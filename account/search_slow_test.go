@@ -54,6 +54,10 @@ var sabotages = []struct{ name, file, sound, broken, search, rule string }{
 		"a waiting login outlives a rescue", "login.go", " || s.login.revoked != s.lastRevoked()", "",
 		"fallback", "a login that root has overtaken changes nothing",
 	},
+	{
+		"a login that was held up is scored", "try.go", "case s.mustProve() && s.late():", "case false:",
+		"late_logins", "a guarded user's login ends ten minutes after its password",
+	},
 }
 
 func TestTheSearchCatchesEachBrokenRule(t *testing.T) {

@@ -23,6 +23,9 @@ type state struct {
 	truth truth
 	slow  conversation
 	stock *stock
+	// timeLimit says that a login can run out of time. Without it none does, so
+	// that whatever else can expire does so while a login waits.
+	timeLimit bool
 	// broken is the first rule that has been broken, if one has.
 	broken string
 
@@ -37,6 +40,8 @@ type conversation struct {
 	last     Effects
 	// distrusted says that root has taken something away since the login got in.
 	distrusted bool
+	// late says that the password was given more than ten minutes ago.
+	late bool
 }
 
 // stock makes each sheet and app once, for all the states that need their nth.
@@ -109,6 +114,7 @@ type conversationOutline struct {
 	typing                             *scorer.Key
 	charges, slips                     int
 	distrusted, overtaken, reenrolled  bool
+	late                               bool
 	phaseMoved, demandRose, hasTypings bool
 }
 
@@ -127,7 +133,7 @@ func (s *state) signature() signature {
 		view := step{Account: a, login: l}
 		sig.slow = conversationOutline{
 			ask: c.last.Ask, then: reflect.TypeOf(c.last.Then), origin: l.origin, verdict: l.verdict,
-			password: c.password, slips: l.slips, distrusted: c.distrusted,
+			password: c.password, slips: l.slips, distrusted: c.distrusted, late: c.late,
 			charges: len(without(a.facts.Refusals, func(r refusal) bool { return r.Login != l.id })),
 		}
 		sig.slow.reenrolled = !view.sameEnrolment()
@@ -147,9 +153,7 @@ func (s *state) signature() signature {
 func (c conversation) login() Login { return c.last.Login }
 
 // in reports whether the login has got in.
-func (c conversation) in() bool {
-	return c.last.Then == nil && slices.Contains([]Verdict{Pass, Recovered, NotEnforced}, c.login().verdict)
-}
+func (c conversation) in() bool { return c.last.Then == nil && c.login().gotIn() }
 
 func (s *state) path() string {
 	var moves []string

@@ -11,8 +11,7 @@ const retypeTime = 30 * time.Second
 // try answers the right password, typed once.
 func (s *step) try(t Typed) error {
 	if s.published != nil {
-		s.tryUnreadable()
-		return nil
+		return s.tryUnreadable()
 	}
 	if s.login.origin.Purpose != LogIn {
 		if err := s.mayVisit(); err != nil {
@@ -38,6 +37,8 @@ func (s *step) try(t Typed) error {
 	}
 	s.login.tried = s.now()
 	switch {
+	case s.mustProve() && s.late():
+		return ErrTooLate
 	case s.inGrace():
 		s.decide(Pass, InGrace)
 		s.record(Graced, "")
@@ -53,18 +54,21 @@ func (s *step) try(t Typed) error {
 
 // tryUnreadable goes by what was last published of the account. With no codes
 // to check, only the site's own factor can be the fallback.
-func (s *step) tryUnreadable() {
+func (s *step) tryUnreadable() error {
 	demand, origin := s.Demand(), s.login.origin
 	guarded := demand == UnlessAudited || demand >= IfRequired && origin.Coverage.Required ||
 		demand == WhileRequired && origin.Coverage.Unsure
 	switch {
 	case demand != FallbackAlways && (!guarded || s.policy.Audit != NoAudit):
 		s.decide(NotEnforced, ProfileUnreadable)
+	case s.late():
+		return ErrTooLate
 	case origin.SiteFactor:
 		s.offerFallback(ProfileUnreadable)
 	default:
 		s.decide(Refuse, ProfileUnreadable)
 	}
+	return nil
 }
 
 // whyNoAccount says why the account has nothing to do with the login, if it has not.
@@ -175,7 +179,9 @@ type score struct {
 }
 
 func (sc score) apply(s *step) error {
-	s.login = sc.login
+	if err := s.resume(sc.login, NoQuestion); err != nil {
+		return err
+	}
 	if !s.sameEnrolment() || !slices.Contains(refusalIDs(s.liveRefusals(s.now())), sc.refusal) {
 		// The charge has been forgiven or has expired meanwhile, so the try must be paid for again.
 		s.login.typings = nil

@@ -224,7 +224,7 @@ func (w *world) next() scorer.Typing {
 
 func (w *world) begin(at Origin, typing scorer.Typing) Begin {
 	at.Coverage, at.Machine = w.coverage, w.machine
-	return Begin{at, Typed{Typing: typing}}
+	return Begin{Origin: at, Typed: Typed{Typing: typing}}
 }
 
 func (w *world) try(at Origin, typing scorer.Typing) Effects { return w.do(w.begin(at, typing)) }

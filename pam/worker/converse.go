@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 
 	"keyprint/account"
 	"keyprint/account/recovery"
@@ -22,7 +21,7 @@ func (s *session) converse(action account.Action) pam.Result {
 	case errors.Is(err, errCannotAnswer):
 		s.logLine(pam.LogInfo, "verdict=cancel", account.NoCode, "")
 		return pam.Refuse
-	case errors.Is(err, errTooLate):
+	case errors.Is(err, account.ErrTooLate):
 		s.tell("keyprint: " + err.Error() + ".")
 		s.logLine(pam.LogNotice, "verdict=cancel", "too-late", "")
 		return pam.Refuse
@@ -39,21 +38,9 @@ func (s *session) converse(action account.Action) pam.Result {
 // errNoAnswer marks the error of a prompt, and not of the account.
 var errNoAnswer = errors.New("no answer")
 
-// passwordLife is how long the stack's check of the password holds. su waits for
-// ever, so a thief could otherwise keep a prompt open across a change of password.
-const passwordLife = 10 * time.Minute
-
-var errTooLate = errors.New("the password was given too long ago, and nothing was used up: start again")
-
 // askUntilDecided puts the questions that decide a login to the person.
 func (s *session) askUntilDecided(action account.Action) (err error) {
-	if s.checked.Wall.IsZero() {
-		s.checked = s.home.Now()
-	}
 	for {
-		if _, first := action.(account.Begin); !first && s.home.Now().Since(s.checked) > passwordLife {
-			return errTooLate
-		}
 		if err := s.applyToLogin(action); err != nil {
 			return err
 		}

@@ -137,22 +137,41 @@ func TestAnUnreadableAccountLeavesOnlyTheSitesFactor(t *testing.T) {
 	l.want(pam.Confirm, pam.Success)
 }
 
+const tooLong = 10*time.Minute + time.Second
+
 func TestAPromptThatWasLeftOpenTakesNoAnswer(t *testing.T) {
 	d := newDesk(t)
-	var l login
-	wait := func() {
-		l.checked.Wall, l.checked.Uptime = l.checked.Wall.Add(-passwordLife), l.checked.Uptime-passwordLife
+	late := func(a answer) answer {
+		return func(shown string) capture.Entry {
+			d.skipped += tooLong
+			return a(shown)
+		}
 	}
-	late := func(a answer) answer { return func(shown string) capture.Entry { wait(); return a(shown) } }
-	l = d.start(line(password), late(line(d.codes[0])))
-	l.want(pam.Verify, pam.Refuse, "start again", "reason=too-late")
-	l = d.start(typed(d.owner.Impostor()), late(typed(d.owner.Usual())))
-	l.want(pam.Verify, pam.Refuse, "reason=too-late")
-	l = d.start(line(password))
+	d.start(line(password), late(line(d.codes[0]))).want(pam.Verify, pam.Refuse, "start again", "reason=too-late")
+	d.start(typed(d.owner.Impostor()), late(typed(d.owner.Usual()))).want(pam.Verify, pam.Refuse, "reason=too-late")
+	d.start(typed(d.owner.Impostor()), late(line(""))).want(pam.VerifyPAM, pam.Refuse, "reason=too-late")
+	l := d.start(line(password))
 	l.want(pam.VerifyPAM, pam.Fallback)
-	wait()
+	d.skipped += tooLong
 	l.want(pam.Confirm, pam.Refuse, "reason=too-late")
 	d.start(line(password), line(d.codes[0])).want(pam.Verify, pam.Success)
+}
+
+// The caller of su can stop it once the password has been checked, and go on after that has been changed.
+func TestALoginThatWasHeldUpBeforeVerifyIsNotScored(t *testing.T) {
+	d := newDesk(t)
+	heldUp := func() login {
+		l := d.start(typed(d.owner.Usual()))
+		d.skipped += tooLong
+		return l
+	}
+	heldUp().want(pam.Verify, pam.Refuse, "start again", "reason=too-late")
+	heldUp().want(pam.VerifyPAM, pam.Refuse, "reason=too-late")
+	if refusals := d.standing().Refusals; len(refusals) > 0 {
+		t.Errorf("the late logins were charged: %v", refusals)
+	}
+	d.root(account.SetPhase{Phase: account.Audited})
+	heldUp().want(pam.Verify, pam.Ignore)
 }
 
 // typeBack answers with the last recovery code that was shown.

@@ -30,6 +30,20 @@ type desk struct {
 	owner  *typist.Typist
 	codes  []string
 	app    recovery.App
+	// skipped is how far the clock of its logins is ahead.
+	skipped time.Duration
+}
+
+// deskHome is a desk's store, with the clock of its logins.
+type deskHome struct {
+	store.Disk
+	desk *desk
+}
+
+func (h deskHome) Now() account.Moment {
+	now := h.Disk.Now()
+	now.Wall, now.Uptime = now.Wall.Add(h.desk.skipped), now.Uptime+h.desk.skipped
+	return now
 }
 
 func emptyDesk(t *testing.T) *desk {
@@ -120,11 +134,12 @@ type login struct {
 
 // start returns a login whose capture line has had the first answer.
 func (d *desk) start(first answer, later ...answer) login {
-	p, entry := &script{answers: later}, first("")
+	p, entry, home := &script{answers: later}, first(""), deskHome{d.disk, d}
 	s := &session{
 		call:   pam.Call{Line: pam.Verify, User: alice.Name, UID: alice.UID, Home: alice.Home, AuthTok: entry.Password},
 		person: p, host: p, id: store.NewID(), origin: account.Origin{Service: "test", Place: account.Local},
-		disk: d.disk, home: d.disk, settings: func() (config.Config, error) { return d.config, nil }, typed: entry,
+		disk: d.disk, home: home, settings: func() (config.Config, error) { return d.config, nil },
+		typed: entry, given: home.Now(),
 	}
 	return login{s, p, d.t}
 }

@@ -75,7 +75,7 @@ func (s *session) capture(link *pam.Link) pam.Result {
 	handedOver := false
 	handOver := func(password []byte) {
 		link.SetAuthTok(password)
-		s.checked = s.home.Now()
+		s.given = s.home.Now()
 		handedOver = true
 		if profile.Timings.Salt != nil {
 			s.key = derive(pam.AsItem(password), profile.Timings)

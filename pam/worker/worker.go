@@ -41,10 +41,10 @@ type session struct {
 
 	// typed is the password that the stack has checked, as it was first typed.
 	typed capture.Entry
-	// checked is when the stack was given that password.
-	checked account.Moment
-	key     *derivation
-	keeper  *store.Keeper
+	// given is when the stack was given that password. It is zero without a capture line.
+	given  account.Moment
+	key    *derivation
+	keeper *store.Keeper
 	// last is the result of the login's latest event.
 	last store.Result
 }
@@ -78,7 +78,7 @@ func (s *session) verify() pam.Result {
 	}
 	s.openAccount()
 	s.choosePassword()
-	return s.converse(account.Begin{Origin: s.originFor(account.LogIn), Typed: typedOf(s.typed)})
+	return s.converse(account.Begin{Origin: s.originFor(account.LogIn), Typed: typedOf(s.typed), Given: s.given})
 }
 
 func (s *session) user() account.Owner {
