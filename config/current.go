@@ -48,9 +48,8 @@ func (f files) publish() {
 		return
 	}
 	old, _ := os.ReadFile(f.lastGood)
-	if !bytes.Equal(old, from.text) && (len(from.text) == 0 || trusted.Replace(f.lastGood, from.text, 0o600) != nil) {
-		// The defaults are safer than a stale copy.
-		_ = os.Remove(f.lastGood)
+	if !bytes.Equal(old, from.text) {
+		f.keepAsLastGood(from.text)
 	}
 	if c.Mode != Audit {
 		_ = os.RemoveAll(f.audit)
@@ -59,6 +58,17 @@ func (f files) publish() {
 	stat := from.info.Sys().(*syscall.Stat_t)
 	marker := filepath.Join(f.audit, fmt.Sprintf("%d-%d-%d-%d", stat.Ino, stat.Size, stat.Ctim.Sec, stat.Ctim.Nsec))
 	if _, err := os.Lstat(marker); err != nil {
-		_, _, _ = os.RemoveAll(f.audit), os.Mkdir(f.audit, 0o700), os.WriteFile(marker, nil, 0o600)
+		_ = os.RemoveAll(f.audit)
+		_ = os.Mkdir(f.audit, 0o700)
+		_ = os.WriteFile(marker, nil, 0o600)
+	}
+}
+
+// keepAsLastGood leaves no copy if it cannot write this one, since the defaults are safer than a stale config.
+func (f files) keepAsLastGood(text []byte) {
+	if len(text) == 0 {
+		_ = os.Remove(f.lastGood)
+	} else if err := trusted.Replace(f.lastGood, text, 0o600); err != nil {
+		_ = os.Remove(f.lastGood)
 	}
 }

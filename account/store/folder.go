@@ -114,13 +114,11 @@ func (f *folder) follow() {
 // writing in place leaves the backup as it was. On a full disk it stays shared.
 func (f *folder) unshare(name string) {
 	var stat unix.Stat_t
-	fd := int(f.dir.Fd())
-	if unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Nlink < 2 {
+	if unix.Fstatat(int(f.dir.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Nlink < 2 {
 		return
 	}
-	data, err := readIn(f.dir, name, nil)
-	if err == nil && writeNewIn(f.dir, draftPrefix, data) == nil && unix.Renameat(fd, draftPrefix, fd, name) == nil {
-		_ = f.dir.Sync() // If the disk is failing, writeRecord reports it.
+	if data, err := readIn(f.dir, name, nil); err == nil {
+		trusted.RemovePending(f.path(""))
+		_ = trusted.Replace(f.path(name), data, 0o600) // If the disk is failing, writeRecord reports it.
 	}
-	_ = unix.Unlinkat(fd, draftPrefix, 0)
 }

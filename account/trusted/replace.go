@@ -19,39 +19,66 @@ import (
 // given mode, whatever the umask. A link at path is replaced, not followed.
 // The directory must exist.
 func Replace(path string, content []byte, mode fs.FileMode) error {
-	return replace(path, content, func(file *os.File) error { return file.Chmod(mode) })
+	return replace(path, content, mode, commit)
+}
+
+// ReplaceUnsynced is Replace for a caller that writes many files, and then syncs
+// their file system once. Until then a power cut may leave the file empty.
+func ReplaceUnsynced(path string, content []byte, mode fs.FileMode) error {
+	return replace(path, content, mode, func(pending *renameio.PendingFile) error {
+		if err := os.Rename(pending.Name(), path); err != nil {
+			return err
+		}
+		return pending.Close()
+	})
 }
 
 // Edit is Replace for a file that belongs to the system or the admin. If the
 // file exists, it keeps its owner, mode, ACL and SELinux label. Otherwise it
 // gets the given mode.
 func Edit(path string, content []byte, mode fs.FileMode) error {
-	return replace(path, content, func(file *os.File) error {
-		old, err := os.Stat(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return file.Chmod(mode)
-		} else if err != nil {
+	return replace(path, content, 0o600, func(pending *renameio.PendingFile) error {
+		if err := copyAccess(pending.File, path, mode); err != nil {
 			return err
 		}
-		owner := old.Sys().(*syscall.Stat_t)
-		return errors.Join(file.Chown(int(owner.Uid), int(owner.Gid)), file.Chmod(old.Mode()), copyLabels(file, path))
+		return commit(pending)
 	})
 }
 
-func replace(path string, content []byte, setAccess func(*os.File) error) error {
-	dir := filepath.Dir(path)
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir))
+// replace writes a temporary file beside path, and has finish put it in place.
+func replace(path string, content []byte, mode fs.FileMode, finish func(*renameio.PendingFile) error) error {
+	// This sets the mode only if the umask has spoilt it, so it works in the worker's cage too.
+	withMode := renameio.WithStaticPermissions(mode)
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), withMode)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	_, err = pending.Write(content)
-	if err = errors.Join(err, setAccess(pending.File)); err == nil {
-		err = pending.CloseAtomicallyReplace()
+	if _, err = pending.Write(content); err == nil {
+		err = finish(pending)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot write %s: %w", path, err), pending.Cleanup())
 	}
-	return SyncDir(dir)
+	return nil
+}
+
+func commit(pending *renameio.PendingFile) error {
+	if err := pending.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(pending.Name()))
+}
+
+// copyAccess gives file the owner, the mode and the labels of the file at path. If there is none, it sets mode.
+func copyAccess(file *os.File, path string, mode fs.FileMode) error {
+	old, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return file.Chmod(mode)
+	} else if err != nil {
+		return err
+	}
+	owner := old.Sys().(*syscall.Stat_t)
+	return errors.Join(file.Chown(int(owner.Uid), int(owner.Gid)), file.Chmod(old.Mode()), copyLabels(file, path))
 }
 
 // copyLabels gives file the ACL and the SELinux label of the file at path, where that has them.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -196,23 +195,16 @@ func writeJSON[T any](paths []string, value T, durable bool) error {
 // writeFile replaces a file on the disk or, failing that, the one in memory that
 // then stands for it. Unless it is durable, it has to be flushed.
 func writeFile(paths []string, text []byte, durable bool) (err error) {
+	replace := trusted.ReplaceUnsynced
+	if durable {
+		replace = trusted.Replace
+	}
 	for i, path := range paths {
-		if err = replace(path, text, durable); err == nil {
+		if err = replace(path, text, 0o600); err == nil {
 			return removeFiles(paths[i+1:])
 		}
 	}
 	return err
-}
-
-func replace(path string, text []byte, durable bool) error {
-	if durable {
-		return trusted.Replace(path, text, 0o600)
-	}
-	draft := filepath.Join(filepath.Dir(path), ".draft")
-	if err := os.WriteFile(draft, text, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }
 
 func removeFiles(paths []string) (failures error) {
