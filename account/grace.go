@@ -20,8 +20,8 @@ func (g grace) holds(now Moment, p Policy) bool {
 	return g.window.holds(now) && now.Since(g.From) > -clockSlack
 }
 
-// inGrace is false for a password that the account does not know, so a change of
-// password ends a grace at once.
+// inGrace is false for a password that the account does not know, since that may
+// have been changed where keyprint could not see it.
 func (s *step) inGrace() bool {
 	origin, g := s.login.origin, s.facts.Grace
 	return origin.Purpose == LogIn && origin.Elevation && origin.Place == g.Place && g.holds(s.now(), s.policy) &&
@@ -61,14 +61,17 @@ func (g Grace) apply(s *step) error {
 	return nil
 }
 
-// EndGrace ends any grace. It only takes away, so it needs no proof.
+// EndGrace ends any grace, at the owner's word or as her password is changed. It
+// only takes away, so it needs no proof.
 type EndGrace struct{}
 
 func (EndGrace) apply(s *step) error {
 	if err := s.mayChange(); err != nil || s.facts.Grace.Length == 0 {
 		return err
 	}
+	if s.facts.Grace.window.holds(s.now()) {
+		s.recordChange("me-grace-end")
+	}
 	s.facts.Grace, s.facts.Forgot = grace{}, s.stamp
-	s.recordChange("me-grace-end")
 	return nil
 }

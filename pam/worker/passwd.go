@@ -14,6 +14,7 @@ func (s *session) notice() pam.Result {
 	if s.call.Request != "" {
 		return s.reply(s.serveRequest(s.call.Request))
 	}
+	_ = s.apply(account.EndGrace{}) // If this fails, the grace still takes no new password.
 	if s.keeper.Policy.Audit == account.AuditHere {
 		s.keeper.Policy.Audit = account.NoAudit // Other services will ask for the fallback.
 	}

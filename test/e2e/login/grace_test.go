@@ -69,19 +69,7 @@ func TestAGraceCoversOnlyHerOwnSuAndSudo(t *testing.T) {
 }
 
 func TestAGraceEnds(t *testing.T) {
-	later := []string{
-		"unshare",
-		"--time",
-		"--boottime=1801",
-		"--fork",
-		"runuser",
-		"-u",
-		"alice",
-		"--",
-		"sudo",
-		"-S",
-		"true",
-	}
+	later := strings.Fields("unshare --time --boottime=1801 --fork runuser -u alice -- sudo -S true")
 	for name, stillGetsIn := range map[string]func(*desk) bool{
 		"at her word": func(d *desk) bool { d.Must(d.me("--grace", "0")); return d.scriptGetsIn() },
 		"at its time": func(d *desk) bool { return d.piped("root", password, later...) },
@@ -91,6 +79,11 @@ func TestAGraceEnds(t *testing.T) {
 		},
 		"by the config": func(d *desk) bool {
 			d.configure(`longest_grace = "0"`)
+			return d.scriptGetsIn()
+		},
+		"with passwd, even if the old password comes back": func(d *desk) bool {
+			d.Must(rig.Command("passwd", "alice").WithStdin("red-plum42\nred-plum42\n"))
+			d.SetPassword("alice", password)
 			return d.scriptGetsIn()
 		},
 		"with the password": func(d *desk) bool {
