@@ -120,7 +120,7 @@ func TestDoas(t *testing.T) {
 	doas := sudoHost("doas", "echo "+admitted+" | doas tee /tmp/f")
 	doas.prompt, doas.refusal = `doas \(\w+@rig\) password: \z`, "doas: Authentication failed"
 	for name, check := range map[string]func(*testing.T, *machine, host){
-		"owner and impostor": ownerInImpostorOut, "Ctrl-C": ctrlC,
+		"owner and impostor": ownerInImpostorOut, "Ctrl-C": ctrlC, "a grace": pasteInAGrace,
 	} {
 		parallel(t, name, func(t *testing.T) {
 			m := withOthers(t)
@@ -129,6 +129,18 @@ func TestDoas(t *testing.T) {
 			check(t, m, doas)
 		})
 	}
+}
+
+func pasteInAGrace(t *testing.T, m *machine, h host) {
+	m.guard()
+	me := m.Spawn(rig.Urgent("keyprint", "me", "--grace", "5m").As("alice")).ExpectPassword()
+	me.Type(password, m.alice.Usual())
+	if me.Wait() != 0 {
+		t.Fatal("no grace began")
+	}
+	term := m.ask(h, "alice")
+	term.Paste(password)
+	term.Expect(admitted)
 }
 
 func TestTranslatedPrompts(t *testing.T) {

@@ -26,6 +26,15 @@ func TestOnlyHerOwnDeviceIsScored(t *testing.T) {
 	s.wantUnfamiliar(device("laptop", home))
 }
 
+// The machine is its own bastion, so both hops share an account as a fleet's machines do.
+func TestOneCodeMakesALaptopFamiliarOnBothSidesOfABastion(t *testing.T) {
+	s := newSite(t, rig.Options{})
+	s.serve("sshd")
+	term := s.askedForACode(rig.Urgent("keyprint-ssh", "-J", "alice@127.0.0.1", "alice@localhost", whoami))
+	term.Paste(s.codes[0])
+	s.wantInByRhythm(term)
+}
+
 func TestScoringEverywhereIsAChoice(t *testing.T) {
 	s := newSite(t, rig.Options{})
 	s.WriteFile("/etc/keyprint/config.toml", `new_places = "score"`, 0o644)

@@ -90,11 +90,15 @@ func (s *site) typeAsAlice(login rig.Cmd) *rig.Terminal {
 // wantFamiliar checks that her rhythm alone lets her in.
 func (s *site) wantFamiliar(login rig.Cmd) {
 	s.t.Helper()
-	term := s.typeAsAlice(login)
-	// She types again if a busy machine has blurred her rhythm.
+	s.wantInByRhythm(s.typeAsAlice(login))
+}
+
+// wantInByRhythm types at each prompt. She may have to type again if a busy machine has blurred her rhythm.
+func (s *site) wantInByRhythm(term *rig.Terminal) {
+	s.t.Helper()
 	for prompt := term.Match(anyPrompt); prompt != nil; prompt = term.Match(anyPrompt) {
 		if prompt[1] == "code" {
-			s.t.Fatalf("%q asked for a code", login.Args)
+			s.t.Fatal("she was asked for a code")
 		}
 		term.Type(password, s.alice.Usual())
 	}
