@@ -113,7 +113,7 @@ func (f FactorPassed) apply(s *step) error {
 	if err := s.resume(f.Login, AskFactor); err != nil {
 		return err
 	}
-	if s.published != nil { // The site's factor does not depend on the account.
+	if s.published != nil && !s.late() { // The site's factor does not depend on the account.
 		s.decide(Recovered, cmp.Or(s.login.reason, ProfileUnreadable))
 	} else if !s.settledMeanwhile() {
 		s.admit(proof{Factor: true}, "")
@@ -132,19 +132,4 @@ func (f FactorUnasked) apply(s *step) error {
 	s.login.origin.SiteFactor, s.login.asked = false, AskCode
 	s.out.Reason = s.login.reason
 	return nil
-}
-
-// settledMeanwhile ends a login whose account has become unreadable, or has been
-// removed or let off by root, while the login waited at its prompt. Such a login is
-// never let off itself, since its password may have been changed or disabled too.
-func (s *step) settledMeanwhile() bool {
-	switch {
-	case s.published != nil:
-		s.decide(Refuse, ProfileUnreadable)
-	case s.login.origin.Purpose != LogIn && s.mayVisit() != nil, s.whyNoAccount() != "", !s.mustProve() && !s.overdue():
-		s.decide(Cancelled, Overtaken)
-	default:
-		return false
-	}
-	return true
 }

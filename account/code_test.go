@@ -225,9 +225,9 @@ func TestAThiefWhoWaitsAtAPromptIsNotLetOffWithTheOwner(t *testing.T) {
 		if !w.home.Exists() {
 			w.home = Account{} // A disk keeps nothing of a removed account.
 		}
-		afterATypo := w.do(Mistype{atRetype.Login})
 		for _, e := range []Effects{
-			w.answer(atCode, "anything"), w.retype(atRetype, w.next()), w.retype(afterATypo, w.next()),
+			w.answer(atCode, "anything"), w.do(Decline{atCode.Login}),
+			w.retype(atRetype, w.next()), w.do(Mistype{atRetype.Login}), w.do(Decline{atRetype.Login}),
 		} {
 			if e.Err != nil || e.Verdict != Cancelled || e.Ask != NoQuestion {
 				t.Errorf("once the user was %s, the login met %s", name, describe(e))

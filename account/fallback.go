@@ -94,8 +94,11 @@ func (s *step) useUp(p proof) bool {
 	return s.facts.Paper.left()+s.facts.Rescue.Code.Left() < before
 }
 
-func (s *step) voidPaper() { s.facts.Paper = paper{Voided: s.stamp} }
-func (s *step) voidApp()   { s.facts.App = authenticator{Issued: s.stamp} }
+// Voiding a fallback also forgets the last login that passed one, which may have been a thief's.
+func (s *step) voidPaper() { s.facts.Paper, s.facts.LastFallback = paper{Voided: s.stamp}, Sighting{} }
+func (s *step) voidApp() {
+	s.facts.App, s.facts.LastFallback = authenticator{Issued: s.stamp}, Sighting{}
+}
 
 func (s *step) voidRescue() {
 	if s.facts.Rescue.Length > 0 {
@@ -121,6 +124,9 @@ func (s *step) hold(held recovery.Held) {
 func (s *step) renew(held recovery.Held) {
 	if held.Codes().Left() > 0 {
 		s.voidPaper()
+	}
+	if secret, _ := held.App(); secret != "" {
+		s.voidApp()
 	}
 	s.hold(held)
 }

@@ -69,14 +69,6 @@ const (
 // maxSlips is how often a login asks again after an answer that cost nothing.
 const maxSlips = 3
 
-// passwordLife is how long PAM's check of the password holds. su waits for ever,
-// and its caller can stop it at any point, so a thief could otherwise keep a
-// login open across a change of password.
-const passwordLife = 10 * time.Minute
-
-// ErrTooLate ends a login that has not got in within passwordLife.
-var ErrTooLate = errors.New("the password was given too long ago, and nothing was used up: start again")
-
 // Login is the state of one conversation, which is one PAM call. Only [Apply]
 // makes one, so an answer that carries it shows what came before.
 type Login struct {
@@ -108,11 +100,6 @@ func (l Login) ID() ID { return l.id }
 // Verdict is the login's result, once it has no question that decides anything.
 func (l Login) Verdict() Verdict { return l.verdict }
 
-// gotIn reports whether the login has a verdict that lets the person in.
-func (l Login) gotIn() bool {
-	return l.verdict == Pass || l.verdict == Recovered || l.verdict == NotEnforced
-}
-
 // Typed is the right password, typed once.
 type Typed struct {
 	// Typing is nil without timings.
@@ -143,10 +130,16 @@ type Begin struct {
 	Typed  Typed
 	// Given is when PAM was given the password to check. Zero means just now.
 	Given Moment
+	// Earlier is the account as it stood before that. It is zero if that is not known.
+	Earlier Account
 }
 
 func (b Begin) apply(s *step) error {
 	s.login = Login{id: s.event.ID, origin: b.Origin, given: cmp.Or(b.Given, s.now())}
+	if s.letOffSince(b.Earlier) {
+		s.decide(Cancelled, Overtaken)
+		return nil
+	}
 	return s.try(b.Typed)
 }
 
@@ -157,7 +150,7 @@ type Retype struct {
 }
 
 func (r Retype) apply(s *step) error {
-	if err := s.resume(r.Login, AskRetype); err != nil {
+	if err := s.resume(r.Login, AskRetype); err != nil || s.settledMeanwhile() {
 		return err
 	}
 	return s.try(r.Typed)
@@ -167,7 +160,7 @@ func (r Retype) apply(s *step) error {
 type Mistype struct{ Login Login }
 
 func (m Mistype) apply(s *step) error {
-	if err := s.resume(m.Login, AskRetype); err != nil {
+	if err := s.resume(m.Login, AskRetype); err != nil || s.settledMeanwhile() {
 		return err
 	}
 	if !s.askAgain(AskRetype, Cancelled, Mistyped) {
@@ -185,7 +178,7 @@ func (d Decline) apply(s *step) error {
 	if declined != AskRetype && declined != AskCode {
 		return errNotAsked
 	}
-	if err := s.resume(d.Login, declined); err != nil {
+	if err := s.resume(d.Login, declined); err != nil || s.settledMeanwhile() {
 		return err
 	}
 	switch {
@@ -208,34 +201,7 @@ func (s *step) resume(l Login, answered Question) error {
 	}
 	s.login = l
 	s.login.asked = NoQuestion
-	if !l.gotIn() && s.late() {
-		return ErrTooLate
-	}
 	return nil
-}
-
-// late reports whether the login's password was given too long ago to count.
-func (s *step) late() bool { return s.now().Since(s.login.given) > passwordLife }
-
-// sameEnrolment reports whether the account is still the one that the login saw.
-// Root may have enrolled the user anew while it waited at a prompt.
-func (s *step) sameEnrolment() bool {
-	return s.Exists() && s.login.account == s.facts.ID && s.login.enrolled.Equal(s.facts.Enrolled)
-}
-
-// lastRevoked is when a code, an app, a place or a grace was last replaced or
-// taken away. A login that got in before then may have been a thief's.
-func (a Account) lastRevoked() stamp {
-	return max(a.facts.Paper.Voided, a.facts.App.Issued, a.facts.Rescue.Issued, a.facts.Forgot)
-}
-
-// overtaken reports whether a login that got in has lost its right to change the account.
-func (s *step) overtaken() bool { return !s.sameEnrolment() || s.login.revoked != s.lastRevoked() }
-
-// remember notes in the login how the account stands.
-func (s *step) remember() {
-	s.login.account, s.login.enrolled, s.login.revoked = s.facts.ID, s.facts.Enrolled, s.lastRevoked()
-	s.login.phase, s.login.demand = s.facts.Phase, s.Demand()
 }
 
 func (s *step) decide(verdict Verdict, reason Reason) {
@@ -261,17 +227,4 @@ func (s *step) offerFallback(reason Reason) {
 	if s.login.origin.SiteFactor && !s.hasRescue(s.now()) {
 		s.login.asked = AskFactor
 	}
-}
-
-// Leave ends a login that got in, and was then kept waiting at a prompt. Root
-// may have locked or enforced the user meanwhile.
-type Leave struct{ Login Login }
-
-func (l Leave) apply(s *step) error {
-	s.login = l.Login
-	s.login.asked = NoQuestion
-	if s.Demand() > l.Login.demand && s.enforced(s.policy) {
-		s.decide(Cancelled, Overtaken)
-	}
-	return nil
 }

@@ -23,6 +23,7 @@ const (
 	Mistyped  Reason = "mistyped"
 	NoCode    Reason = "no-code"
 	Overtaken Reason = "overtaken"
+	TooLate   Reason = "too-late"
 )
 
 // Why a try could not be scored.
@@ -96,6 +97,8 @@ func (r Reason) Meaning() string {
 		return "the time to enrol has passed"
 	case Mistyped:
 		return "the password was mistyped when it was asked for again"
+	case TooLate:
+		return "the login was held up for over ten minutes"
 	case NoReleases:
 		return "the terminal gave no key-release times"
 	case PasswordChanged, TooFewTypings:

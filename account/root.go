@@ -84,7 +84,7 @@ func (e Enrol) apply(s *step) error {
 	}
 	s.facts.Owner, s.facts.Renamed = s.event.Who, Owner{}
 	s.facts.Rhythms, s.secrets = nil, Secrets{Password: s.secrets.Password}
-	s.facts.Refusals, s.facts.Alarms, s.facts.LastFallback = nil, nil, Sighting{}
+	s.facts.Refusals, s.facts.Alarms = nil, nil
 	s.login.origin.Machine = e.Machine
 	if err := s.train(e.Typings); err != nil {
 		return err
@@ -279,7 +279,7 @@ func (s *step) takeRescue(e rescueEntry, local bool) {
 	if e.Rescue.Issued <= s.facts.Rescue.Issued {
 		return
 	}
-	s.facts.Rescue, s.stamp = e.Rescue, max(s.stamp, e.Rescue.Issued)
+	s.facts.Rescue, s.facts.LastFallback, s.stamp = e.Rescue, Sighting{}, max(s.stamp, e.Rescue.Issued)
 	if !local && s.everHadFallback() {
 		s.voidPaper()
 		s.voidApp()

@@ -18,7 +18,11 @@ var searches = []search{
 	}},
 	{"late_logins", []move{enrols, renewsApp, guessesEightTimes, limitsTime}, []move{
 		slowly(thiefAtDesk), slowly(ownerProves), heldUp(ownerAtDesk), goesOn, retypesWell, mistypes, declines,
-		givesAppCode, passesFactor, takesGrace, isKilled, aQuarterHourPasses, auditsEverywhere, stopsAuditing,
+		givesAppCode, passesFactor, takesGrace, isKilled, aQuarterHourPasses, audits, enforces,
+	}},
+	{"held_up_logins", []move{enrols, limitsTime}, []move{
+		heldUp(thiefAtDesk), goesOn, isKilled, aQuarterHourPasses, audits, enforces, locks, unlocks, removes, invites,
+		enrols,
 	}},
 	{"fallback", []move{enrols}, []move{
 		slowly(paste), slowly(ownerRenews), givesPaperCode, givesRescueCode, givesDeadCode, equips, renews, isKilled,
@@ -118,29 +122,30 @@ var (
 // slowly begins a login, and leaves it waiting after its first event.
 func slowly(t try) move {
 	return move{t.name + ", and waits", func(s *state) bool {
-		const never = 100 * 365 * day
-		if s.timeLimit {
-			return s.beginSlowly(t, 0)
+		if s.slow.password != "" {
+			return false
 		}
-		return s.beginSlowly(t, -never)
+		begin := s.begin(t.origin, t.typing)
+		if !s.timeLimit {
+			begin.Given = Moment{Wall: s.now.Wall.AddDate(100, 0, 0)}
+		}
+		s.slow = conversation{password: s.password, typing: t.typing}
+		return s.says(begin)
 	}}
 }
 
-// heldUp is slowly, for a login that was stopped between PAM's check of the password and its first event.
+// heldUp has PAM check the password, and stops the login for a minute before its first event.
 func heldUp(t try) move {
-	return move{t.name + ", and holds the login up", func(s *state) bool { return s.beginSlowly(t, time.Hour) }}
-}
-
-// beginSlowly begins a login whose password was given so long ago, unless one is waiting.
-func (s *state) beginSlowly(t try, ago time.Duration) bool {
-	if s.slow.password != "" {
-		return false
-	}
-	begin := s.begin(t.origin, t.typing)
-	begin.Given = Moment{Wall: s.now.Wall.Add(-ago), Boot: s.now.Boot, Uptime: s.now.Uptime - ago}
-	s.slow = conversation{password: s.password, typing: t.typing, late: ago > loginTime}
-	s.say(begin)
-	return true
+	return move{t.name + ", and holds the login up", func(s *state) bool {
+		if s.slow.password != "" {
+			return false
+		}
+		begin := s.begin(t.origin, t.typing)
+		begin.Given, begin.Earlier = Moment{Wall: s.now.Wall.Add(-time.Minute)}, s.sealed()
+		s.slow = conversation{password: s.password, typing: t.typing, wasGuarded: s.guarded()}
+		s.slow.last.Then = begin
+		return true
+	}}
 }
 
 // say applies the next event of the slow login, which ends when it has nothing left to do.
@@ -211,7 +216,7 @@ func givesCode(name string, pick func(s *state) string) move {
 			s.require(good, "only a good code works, only once, and an app's only after it has been counted")
 			s.truth.kill(code)
 		} else if good && s.policy.Outage != TotalOutage && !s.truth.stranger {
-			s.require(e.Verdict == NotEnforced || e.Reason == Overtaken, "a good code lets the owner in")
+			s.require(e.Reason == Overtaken || e.Reason == TooLate, "a good code lets the owner in")
 		}
 		return true
 	})

@@ -1,7 +1,6 @@
 package account
 
 import (
-	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -116,17 +115,19 @@ func (s *state) advance(c *conversation, action Action) {
 	st := loginStep{action: action, conversation: *c}
 	st.before, st.after, st.Effects = s.step(c.password, action)
 	c.last, st.origin = st.Effects, st.Login.origin
-	s.checkTime(st)
 	if st.Err != nil {
 		s.require(reflect.DeepEqual(st.before.facts, st.after.facts), "a refused event changes nothing")
 		return
 	}
-	s.checkVerdict(st)
+	if !s.checkWaiting(st) {
+		s.checkVerdict(st)
+	}
 	s.checkScoring(st)
 	s.checkTeaching(st)
 	s.checkEnrolling(st)
 	s.require(!st.before.Exists() || st.after.ID() == st.before.ID(), "no login replaces an account")
 	s.require(!s.truth.stranger || !st.Changed, "a new user changes nothing of an earlier one's")
+	c.wasGuarded = false
 	if !st.conversation.in() {
 		c.distrusted = false
 	}
@@ -135,14 +136,20 @@ func (s *state) advance(c *conversation, action Action) {
 // loginTime is how long a login has to get in.
 const loginTime = 10 * time.Minute
 
-func (s *state) checkTime(st loginStep) {
+// checkWaiting reports whether the login had to end because it has waited.
+func (s *state) checkWaiting(st loginStep) (ended bool) {
 	_, isFirst := st.action.(Begin)
-	ended := errors.Is(st.Err, ErrTooLate)
-	if st.conversation.late && !st.conversation.in() && (!isFirst || s.guarded()) {
-		s.require(ended, "a guarded user's login ends ten minutes after its password")
-	} else {
-		s.require(!ended, "no other login runs out of time")
+	switch c := st.conversation; {
+	case c.wasGuarded && !s.guarded():
+		s.require(st.Verdict == Cancelled && st.Reason == Overtaken, "a login that was held up is not let off")
+	case c.late && !c.in() && (!isFirst || s.guarded()):
+		s.require(st.Verdict == Cancelled && st.Reason == TooLate && st.Ask == NoQuestion && st.Then == nil,
+			"a guarded user's login ends ten minutes after its password")
+	default:
+		s.require(st.Reason != TooLate, "no other login runs out of time")
+		return false
 	}
+	return true
 }
 
 func (s *state) checkVerdict(st loginStep) {

@@ -51,12 +51,16 @@ var sabotages = []struct{ name, file, sound, broken, search, rule string }{
 		"required_groups", "a required member who has let the time pass is refused",
 	},
 	{
-		"a waiting login outlives a rescue", "login.go", " || s.login.revoked != s.lastRevoked()", "",
+		"a waiting login outlives a rescue", "waiting.go", " || s.login.revoked != s.lastRevoked()", "",
 		"fallback", "a login that root has overtaken changes nothing",
 	},
 	{
 		"a login that was held up is scored", "try.go", "case s.mustProve() && s.late():", "case false:",
 		"late_logins", "a guarded user's login ends ten minutes after its password",
+	},
+	{
+		"a login that was held up is let off", "login.go", "s.letOffSince(b.Earlier)", "false",
+		"held_up_logins", "a login that was held up is not let off",
 	},
 }
 

@@ -42,6 +42,8 @@ type conversation struct {
 	distrusted bool
 	// late says that the password was given more than ten minutes ago.
 	late bool
+	// wasGuarded says that the login was held up before its first try, and that the password was not enough then.
+	wasGuarded bool
 }
 
 // stock makes each sheet and app once, for all the states that need their nth.
@@ -114,7 +116,7 @@ type conversationOutline struct {
 	typing                             *scorer.Key
 	charges, slips                     int
 	distrusted, overtaken, reenrolled  bool
-	late                               bool
+	late, wasGuarded                   bool
 	phaseMoved, demandRose, hasTypings bool
 }
 
@@ -133,7 +135,7 @@ func (s *state) signature() signature {
 		view := step{Account: a, login: l}
 		sig.slow = conversationOutline{
 			ask: c.last.Ask, then: reflect.TypeOf(c.last.Then), origin: l.origin, verdict: l.verdict,
-			password: c.password, slips: l.slips, distrusted: c.distrusted, late: c.late,
+			password: c.password, slips: l.slips, distrusted: c.distrusted, late: c.late, wasGuarded: c.wasGuarded,
 			charges: len(without(a.facts.Refusals, func(r refusal) bool { return r.Login != l.id })),
 		}
 		sig.slow.reenrolled = !view.sameEnrolment()
@@ -153,7 +155,9 @@ func (s *state) signature() signature {
 func (c conversation) login() Login { return c.last.Login }
 
 // in reports whether the login has got in.
-func (c conversation) in() bool { return c.last.Then == nil && c.login().gotIn() }
+func (c conversation) in() bool {
+	return c.last.Then == nil && slices.Contains([]Verdict{Pass, Recovered, NotEnforced}, c.login().verdict)
+}
 
 func (s *state) path() string {
 	var moves []string

@@ -44,7 +44,7 @@ func (s *step) resumeSetUp(l Login, answered Question) error {
 	switch {
 	case s.policy.Outage != NoOutage:
 		return ErrOutage
-	case s.overtaken() || s.facts.Phase != l.phase || s.Demand() > l.demand:
+	case s.overtaken() || s.termsChanged():
 		return ErrOvertaken
 	case answered == AskPractice && !s.mayLearn():
 		return ErrOvertaken

@@ -11,7 +11,8 @@ const retypeTime = 30 * time.Second
 // try answers the right password, typed once.
 func (s *step) try(t Typed) error {
 	if s.published != nil {
-		return s.tryUnreadable()
+		s.tryUnreadable()
+		return nil
 	}
 	if s.login.origin.Purpose != LogIn {
 		if err := s.mayVisit(); err != nil {
@@ -20,8 +21,6 @@ func (s *step) try(t Typed) error {
 			s.decide(Refuse, PasswordChanged)
 			return nil
 		}
-	} else if first := s.login.id == s.event.ID; !first && s.settledMeanwhile() {
-		return nil
 	} else if err := s.enrolByGroup(s.login.origin.Coverage); err != nil {
 		return err
 	}
@@ -38,7 +37,8 @@ func (s *step) try(t Typed) error {
 	s.login.tried = s.now()
 	switch {
 	case s.mustProve() && s.late():
-		return ErrTooLate
+		s.noteTry(TooLate, false)
+		s.decide(Cancelled, TooLate)
 	case s.inGrace():
 		s.decide(Pass, InGrace)
 		s.record(Graced, "")
@@ -54,21 +54,18 @@ func (s *step) try(t Typed) error {
 
 // tryUnreadable goes by what was last published of the account. With no codes
 // to check, only the site's own factor can be the fallback.
-func (s *step) tryUnreadable() error {
+func (s *step) tryUnreadable() {
 	demand, origin := s.Demand(), s.login.origin
 	guarded := demand == UnlessAudited || demand >= IfRequired && origin.Coverage.Required ||
 		demand == WhileRequired && origin.Coverage.Unsure
 	switch {
 	case demand != FallbackAlways && (!guarded || s.policy.Audit != NoAudit):
 		s.decide(NotEnforced, ProfileUnreadable)
-	case s.late():
-		return ErrTooLate
 	case origin.SiteFactor:
 		s.offerFallback(ProfileUnreadable)
 	default:
 		s.decide(Refuse, ProfileUnreadable)
 	}
-	return nil
 }
 
 // whyNoAccount says why the account has nothing to do with the login, if it has not.
@@ -179,7 +176,7 @@ type score struct {
 }
 
 func (sc score) apply(s *step) error {
-	if err := s.resume(sc.login, NoQuestion); err != nil {
+	if err := s.resume(sc.login, NoQuestion); err != nil || s.settledMeanwhile() {
 		return err
 	}
 	if !s.sameEnrolment() || !slices.Contains(refusalIDs(s.liveRefusals(s.now())), sc.refusal) {

@@ -106,8 +106,9 @@ static int verify(pam_handle_t *pamh, struct state *state, const struct user *us
 {
 	int result = WORKER_FAILED;
 
-	await_terminal(&state->worker);
 	unwatch_conversation(pamh, &state->conversation);
+	/* Only capture's worker knows how old the password is, so no new one may take its place. */
+	state->broken |= state->typed != 0 && !has_worker(&state->worker);
 	if (was_let_off_meanwhile(state, user))
 		result = PAM_AUTH_ERR;
 	else if (!state->aborted && !state->broken && !is_stranger(user))
@@ -119,6 +120,7 @@ static int verify(pam_handle_t *pamh, struct state *state, const struct user *us
 	else
 		dismiss_worker(&state->worker);
 	state->aborted = state->broken = false;
+	state->typed = 0;
 	state->passed = result == PAM_SUCCESS;
 	return state->verified = result;
 }
@@ -141,7 +143,10 @@ static int confirm(pam_handle_t *pamh, struct state *state, const struct user *u
 		result = call_worker(pamh, &state->worker, line, user);
 	stop_worker(&state->worker);
 	state->passed = result == PAM_SUCCESS;
-	return state->passed ? result : failure(user);
+	if (state->passed)
+		return result;
+	/* A try that needed the fallback fails without it, even if root has let the user off since. */
+	return verified == PAM_AUTHINFO_UNAVAIL ? PAM_AUTH_ERR : failure(user);
 }
 
 static int call_once(pam_handle_t *pamh, const char *line, const struct user *user)
@@ -184,6 +189,9 @@ static int authenticate(pam_handle_t *pamh, int argc, const char **argv)
 		state->aborted = true;
 		return PAM_IGNORE;
 	}
+	/* The host can be stopped during this wait, so the user is looked up only after it. */
+	if (state != NULL)
+		await_terminal(&state->worker);
 	found = find_user(pamh, &user);
 	if (state == NULL)
 		return failure(&user);

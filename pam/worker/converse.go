@@ -21,10 +21,6 @@ func (s *session) converse(action account.Action) pam.Result {
 	case errors.Is(err, errCannotAnswer):
 		s.logLine(pam.LogInfo, "verdict=cancel", account.NoCode, "")
 		return pam.Refuse
-	case errors.Is(err, account.ErrTooLate):
-		s.tell("keyprint: " + err.Error() + ".")
-		s.logLine(pam.LogNotice, "verdict=cancel", "too-late", "")
-		return pam.Refuse
 	case errors.Is(err, errNoAnswer):
 		return s.cancelled(err)
 	case err != nil:

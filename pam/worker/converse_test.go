@@ -137,43 +137,6 @@ func TestAnUnreadableAccountLeavesOnlyTheSitesFactor(t *testing.T) {
 	l.want(pam.Confirm, pam.Success)
 }
 
-const tooLong = 10*time.Minute + time.Second
-
-func TestAPromptThatWasLeftOpenTakesNoAnswer(t *testing.T) {
-	d := newDesk(t)
-	late := func(a answer) answer {
-		return func(shown string) capture.Entry {
-			d.skipped += tooLong
-			return a(shown)
-		}
-	}
-	d.start(line(password), late(line(d.codes[0]))).want(pam.Verify, pam.Refuse, "start again", "reason=too-late")
-	d.start(typed(d.owner.Impostor()), late(typed(d.owner.Usual()))).want(pam.Verify, pam.Refuse, "reason=too-late")
-	d.start(typed(d.owner.Impostor()), late(line(""))).want(pam.VerifyPAM, pam.Refuse, "reason=too-late")
-	l := d.start(line(password))
-	l.want(pam.VerifyPAM, pam.Fallback)
-	d.skipped += tooLong
-	l.want(pam.Confirm, pam.Refuse, "reason=too-late")
-	d.start(line(password), line(d.codes[0])).want(pam.Verify, pam.Success)
-}
-
-// The caller of su can stop it once the password has been checked, and go on after that has been changed.
-func TestALoginThatWasHeldUpBeforeVerifyIsNotScored(t *testing.T) {
-	d := newDesk(t)
-	heldUp := func() login {
-		l := d.start(typed(d.owner.Usual()))
-		d.skipped += tooLong
-		return l
-	}
-	heldUp().want(pam.Verify, pam.Refuse, "start again", "reason=too-late")
-	heldUp().want(pam.VerifyPAM, pam.Refuse, "reason=too-late")
-	if refusals := d.standing().Refusals; len(refusals) > 0 {
-		t.Errorf("the late logins were charged: %v", refusals)
-	}
-	d.root(account.SetPhase{Phase: account.Audited})
-	heldUp().want(pam.Verify, pam.Ignore)
-}
-
 // typeBack answers with the last recovery code that was shown.
 func typeBack(shown string) capture.Entry {
 	codes := regexp.MustCompile(`\w{4}(-\w{4}){3}`).FindAllString(shown, -1)

@@ -27,7 +27,7 @@ func (s *session) logEffects(e account.Effects) {
 	}
 	level, tail := pam.LogInfo, ""
 	if e.Verdict == account.Refuse || e.Verdict == account.NeedsFallback || e.Reason == account.WouldRefuse ||
-		e.Reason == account.Overtaken {
+		e.Reason == account.Overtaken || e.Reason == account.TooLate {
 		level = pam.LogNotice
 	}
 	// journald shows su's and sudo's lines to their caller, whom scores would coach.

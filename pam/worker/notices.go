@@ -134,6 +134,8 @@ func whyRefused(reason account.Reason, user string) string {
 		return "keyprint: that code was already used: wait for the next."
 	case account.Overtaken:
 		return "keyprint: your account was changed while this prompt waited. Start again."
+	case account.TooLate:
+		return "keyprint: the password was given too long ago, and nothing was used up: start again."
 	case account.PhoneClock:
 		return "keyprint: that is your app's code, but for another time. Set your phone's clock."
 	case account.Overdue:

@@ -68,8 +68,9 @@ func begin(link *pam.Link, call pam.Call, detached error) *session {
 // starts on its key meanwhile.
 func (s *session) capture(link *pam.Link) pam.Result {
 	s.disk.Replay()
-	profile, dormant := s.peek()
-	if dormant {
+	profile := s.peek()
+	s.earlier = profile.Account
+	if s.earlier.Dormant(s.coverage()) {
 		return pam.Ignore
 	}
 	handedOver := false

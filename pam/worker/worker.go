@@ -41,10 +41,12 @@ type session struct {
 
 	// typed is the password that the stack has checked, as it was first typed.
 	typed capture.Entry
-	// given is when the stack was given that password. It is zero without a capture line.
-	given  account.Moment
-	key    *derivation
-	keeper *store.Keeper
+	// given is when the stack was given that password, and earlier is the account as
+	// it stood before. Both are zero without a capture line.
+	given   account.Moment
+	earlier account.Account
+	key     *derivation
+	keeper  *store.Keeper
 	// last is the result of the login's latest event.
 	last store.Result
 }
@@ -73,12 +75,14 @@ func (s *session) serve() pam.Result {
 
 // verify is reached with the right password only.
 func (s *session) verify() pam.Result {
-	if _, dormant := s.peek(); s.key == nil && dormant {
+	if s.key == nil && s.peek().Account.Dormant(s.coverage()) {
 		return pam.Ignore // This spares the user the cost of a key.
 	}
 	s.openAccount()
 	s.choosePassword()
-	return s.converse(account.Begin{Origin: s.originFor(account.LogIn), Typed: typedOf(s.typed), Given: s.given})
+	return s.converse(account.Begin{
+		Origin: s.originFor(account.LogIn), Typed: typedOf(s.typed), Given: s.given, Earlier: s.earlier,
+	})
 }
 
 func (s *session) user() account.Owner {
@@ -89,11 +93,12 @@ func (s *session) coverage() account.Coverage {
 	return s.disk.Coverage(s.call.Groups, s.call.GroupsUnsure)
 }
 
-// peek reads the user's profile without a password. It leaves any fault to the
-// login's first event, which reports it.
-func (s *session) peek() (_ store.Profile, dormant bool) {
+// peek reads the user's profile and its journal without a password. It leaves any
+// fault to the login's first event, which reports it.
+func (s *session) peek() store.Profile {
 	profile, waiting, _ := store.ReadWithJournal(s.homeAtHand(), s.user())
-	return profile, waiting.Over(profile.Account, true).Dormant(s.coverage())
+	profile.Account = waiting.Over(profile.Account, true)
+	return profile
 }
 
 // openAccount takes the user and the config as they are now.

@@ -28,6 +28,18 @@ func TestStackRunsWhileEnterIsDown(t *testing.T) {
 	}
 }
 
+// A new worker would not know how long ago the password was given.
+func TestAWorkerThatIsLostWhileEnterIsDownIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.stack(captureLine, passwordLine, verifyLine)
+	s.fakeWorker(`if [ -e /run/lost ]; then say result success; else : >/run/lost
+		say guard /dev/tty ''; hear; say entered; say authtok '` + password + `'; say result ignore; exit; fi`)
+	if s.Spawn(rig.Pamtester("test", enforced)).Wait() != 1 || !s.Exists("/run/lost") {
+		t.Error("a second worker has decided the login")
+	}
+}
+
 func TestNothingTakesTheTerminalWhileEnterIsDown(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

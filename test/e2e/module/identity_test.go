@@ -62,3 +62,13 @@ func TestALoginThatWasStoppedAfterItsPasswordIsNotLetOff(t *testing.T) {
 	s.stack(captureLine, passwordLine, verifyLine)
 	s.wantLogin(as(enforced), success)
 }
+
+// The factor stands for what root does while a thief waits at its prompt.
+func TestALoginThatNeededTheFallbackIsNotLetOffAtConfirm(t *testing.T) {
+	t.Parallel()
+	s := newSystem(t)
+	s.stack(handOver("pam_exec.so /usr/local/bin/keyprint audit " + enforced)...)
+	s.Sh(`sed -i 's/^auth requisite \(.* confirm\)$/auth required \1 device/' /etc/pam.d/test`)
+	s.wantLogin(as(enforced), authErr)
+	s.wantLogin(as(enforced), success)
+}
