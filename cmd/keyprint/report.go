@@ -147,8 +147,8 @@ func (p reportPage) printTable(heads []string, numbers func(*admin.Counts) []int
 	t.print(p.out)
 }
 
-const loginsLegend = `FIRST TRY, RETRIED: in by the rhythm, at once or after retyping. FALLBACK: in by
-a code. UNCHECKED: in on the password alone (enrolling, audited or in a grace).
+const loginsLegend = `LOGINS: all that got in, by the rhythm (FIRST TRY, or RETRIED), by a code
+(FALLBACK), or on the password alone (UNCHECKED: enrolling, audit or a grace).
 UNEXPLAINED: tries with the right password that were not the owner's login.
 `
 

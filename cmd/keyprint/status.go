@@ -111,7 +111,9 @@ func (r statusReport) print(named bool) error {
 // namesInStatus is how many names a list has before the rest are only counted.
 const namesInStatus = 50
 
-const usersLegend = `TYPINGS: how many the model has learned. SIGNAL: "full" if it has the times of
+const usersLegend = `STATE: only "enforced" needs the rhythm. "invited", "learning" and "audited" get
+in on the password, and "overdue" is refused for not having enrolled in time.
+TYPINGS: how many the model has learned. SIGNAL: "full" if it has the times of
 key releases too. ERROR, WORST: an estimate of the logins in which a practised
 thief, and the worst one, would pass at a familiar place. REFUSALS: how much of
 the budget is spent. CODES: recovery codes left. APP: has an authenticator.
