@@ -7,6 +7,7 @@ linters:
   default: standard
   enable:
     - errorlint
+    - godot
     - lll
     - misspell
     - nolintlint
@@ -14,6 +15,8 @@ linters:
     - unconvert
     - unparam
   settings:
+    godot:
+      scope: all
     lll:
       line-length: 120
       tab-width: 4
@@ -22,6 +25,10 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # godot reads the comments that cgo generates for this file.
+      - path: test/rig/keyboard\.go
+        linters: [godot]
 
 formatters:
   enable: [gofmt]

@@ -56,9 +56,10 @@ func TestAnInjuredHandRecoversInAFewLogins(t *testing.T) {
 		own := d.start(try{typing: injured.Next()})
 		for next := 0; next != rig.Ended; {
 			next = own.Next(codePrompt, rig.Retyping)
-			if next == 0 {
+			switch next {
+			case 0:
 				own.Paste(code)
-			} else if next == 1 {
+			case 1:
 				own.ExpectPassword().Type(password, injured.Next())
 			}
 		}
