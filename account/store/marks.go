@@ -163,6 +163,14 @@ func (d Disk) Rostered(wanted func(name string) bool) ([]account.Owner, error) {
 // Guard has a name's logins refused until root enrols or removes the user.
 func (d Disk) Guard(name string) error { return d.list(name, rosterLine{NoUID, true}) }
 
+// Unguard undoes [Disk.Guard]. It leaves a name that has a profile as it is.
+func (d Disk) Unguard(name string) error {
+	if line, _ := d.lookUp(name); line.uid != NoUID {
+		return nil
+	}
+	return d.unlist(name)
+}
+
 // Unlisted reports an enforced user whom the roster lacks.
 func (d Disk) Unlisted(a account.Account) bool {
 	return a.Demand() >= account.UnlessAudited && !exists(d.rosterPath(a.Names()[0], true))

@@ -162,6 +162,18 @@ func (m Machine) handOver(member fleet.Member, link *fleet.Link, j *Joined) erro
 	return failures
 }
 
+// handOverNames leaves to the fleet those of its names that an earlier leave has guarded without a profile.
+func (m Machine) handOverNames() error {
+	known, failures := m.Disk.Rostered(func(name string) bool {
+		row, err := fleet.System.Row(name)
+		return err == nil && row.Serial > 0
+	})
+	for _, who := range known {
+		failures = errors.Join(failures, m.Disk.Unguard(who.Name))
+	}
+	return failures
+}
+
 // arrival is the owner of a profile on the disk, as it is filed and as NSS has them now.
 type arrival struct{ filed, now account.Owner }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"keyprint/account"
 	"keyprint/account/fleet"
@@ -70,20 +71,35 @@ func (m Machine) Leave(force bool, agree func() error) (Left, error) {
 
 func (m Machine) keepAll(left *Left) error {
 	names, errNames := agent.Names(fleet.System)
+	marked, errMarked := fleet.System.Markers.Names() // A marker outlasts a row that is lost.
 	holders, errHolders := agent.Holders(fleet.System)
-	if err := errors.Join(errNames, errHolders); err != nil {
+	if err := errors.Join(errNames, errMarked, errHolders); err != nil {
 		return err
 	}
 	held := map[string]fleet.Holder{}
 	for _, h := range holders {
 		held[h.Account] = h
 	}
-	for _, name := range names {
+	names = append(names, marked...)
+	slices.SortFunc(names, func(x, y string) int { return cmp.Or(doubt(held[x])-doubt(held[y]), cmp.Compare(x, y)) })
+	for _, name := range slices.Compact(names) {
 		if err := m.keep(name, held[name], left); err != nil {
 			return fmt.Errorf("%q: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// doubt ranks the accounts that may be those of one uid. First comes the one that its
+// user has used here, under any name, and last the one of an earlier user of the uid.
+func doubt(h fleet.Holder) int {
+	switch {
+	case h.Gone:
+		return 2
+	case h.Account == "":
+		return 1
+	}
+	return 0
 }
 
 // keep puts one account on the disk, if this machine has its user.
@@ -107,14 +123,17 @@ func (m Machine) keep(name string, holder fleet.Holder, left *Left) error {
 		return m.Disk.Guard(name)
 	}
 	shared.Account = waiting.Over(shared.Account, true).HeldBy(who)
+	if err := m.Disk.Unguard(name); err != nil { // The fleet's marker guards the name until the profile does.
+		return err
+	}
 	was, err := m.Disk.Read(who)
 	if err != nil {
 		return nil // It guards the uid, and doctor reports it.
 	}
-	// A renamed user may have two accounts, and the disk has room for the stricter.
+	// The disk has room for one account of a uid. As at a login, that is the first that guards its user.
 	base := was
 	if was.Account.Exists() && was.Account.ID() != shared.Account.ID() {
-		if was.Account.Demand() >= shared.Account.Demand() {
+		if was.Account.Demand() >= min(shared.Account.Demand(), account.UnlessAudited) {
 			return nil
 		}
 		base = store.Profile{}

@@ -68,7 +68,7 @@ func (m Machine) sync(member fleet.Member, joined *Joined) (fleet.Synced, error)
 	link.Wait = 30 * time.Minute // Each of its steps is bounded.
 	reply, err := link.Ask(fleet.Request{Operation: fleet.Sync})
 	if err == nil {
-		err = m.handOver(member, link, joined)
+		err = errors.Join(m.handOver(member, link, joined), m.handOverNames())
 	}
 	return reply.Synced, errors.Join(unprepared, err)
 }
