@@ -143,23 +143,26 @@ func (h *Home) Read(who account.Owner) (store.Profile, error) {
 	defer h.mu.Unlock()
 	row, err := h.Cache.Row(holder.Account)
 	fresh := err == nil && h.latest.Name == row.Name && h.latest.Serial == row.Serial
-	marked := account.Owner{UID: store.NoUID, Name: holder.Account}
-	if fresh || h.fetch(holder.Account, who) == nil {
+	confirmed := fresh || h.fetch(holder.Account, who) == nil
+	if confirmed {
 		row, err = h.latest, nil
-	} else if h.Login {
-		marked.UID = who.UID // If the whole cache is missing, so is the holder.
 	}
-	if err == nil && row.Serial == 0 {
-		if demand, _ := h.Cache.Markers.Demand(marked); demand >= account.UnlessAudited {
-			err = fmt.Errorf("%w from %s", store.ErrLost, h.Cache.Dir)
-		}
-	}
-	if err != nil {
+	p, damaged := row.Profile()
+	if err = cmp.Or(err, damaged); err != nil {
 		return store.Profile{}, err
 	}
-	p, err := row.Profile()
+	marked := account.Owner{UID: store.NoUID, Name: holder.Account}
+	if !confirmed && h.Login && row.Serial == 0 {
+		marked.UID = who.UID // If the whole cache is missing, so is the holder.
+	}
+	// The row may be missing, or a reboot may have lost a later one that was only in memory.
+	if (!confirmed || row.Serial == 0) && p.Account.Demand() < account.UnlessAudited {
+		if demand, _ := h.Cache.Markers.Demand(marked); demand >= account.UnlessAudited {
+			return store.Profile{}, fmt.Errorf("%w from %s", store.ErrLost, h.Cache.Dir)
+		}
+	}
 	p.Account = p.Account.HeldBy(holder.Owner)
-	return p, err
+	return p, nil
 }
 
 // Cached returns a home that reads the cache alone, and so never waits.

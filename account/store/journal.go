@@ -70,6 +70,20 @@ func (w Waiting) Over(a account.Account, local bool) account.Account {
 	return a
 }
 
+// MadeOn returns the entries with their tries in one machine's name. A login that
+// could not read that name has used another, which the database would refuse for ever.
+func (w Waiting) MadeOn(machine string) Waiting {
+	w.files = slices.Clone(w.files)
+	for i, file := range w.files {
+		if file.Entry.Try != nil {
+			try := *file.Entry.Try
+			try.Alarm.Machine = machine
+			w.files[i].Entry.Try = &try
+		}
+	}
+	return w
+}
+
 // Drop deletes the entries, which the home has taken, oldest first. Any that stay are harmless.
 func (w Waiting) Drop() {
 	for _, path := range w.paths {

@@ -58,11 +58,18 @@ type summary struct {
 	modelsSerial int64
 	exists       bool
 	demand       account.Demand
+	// doubtful says that exists and demand are the marker's, with which the row disagrees.
+	doubtful bool
 }
+
+// upToDate reports whether the cache has the row with this serial, and can be believed.
+func (s summary) upToDate(serial int64) bool { return s.serial == serial && !s.doubtful }
 
 func summarise(row fleet.Row) summary {
 	p, err := row.Profile()
-	s := summary{row.Serial, row.ModelsSerial, p.Account.Exists(), p.Account.Demand()}
+	s := summary{
+		serial: row.Serial, modelsSerial: row.ModelsSerial, exists: p.Account.Exists(), demand: p.Account.Demand(),
+	}
 	if len(row.Models) == 0 {
 		s.modelsSerial = NoModels
 	}
@@ -189,7 +196,7 @@ func (a *Agent) refresh(ctx context.Context, name string, haveModels int64) (fle
 // the database has lost. Then it repairs the row, and fails with store.ErrStale.
 func (a *Agent) accept(ctx context.Context, row fleet.Row) error {
 	known, found := a.cached[row.Name]
-	if row.Serial == known.serial {
+	if known.upToDate(row.Serial) {
 		return nil
 	}
 	if found {
@@ -270,7 +277,7 @@ func (a *Agent) replay(ctx context.Context, name string, waiting store.Waiting) 
 			return err
 		}
 		if next := was; was.Account.Exists() {
-			next.Account = waiting.Over(was.Account, false)
+			next.Account = waiting.MadeOn(a.Machine).Over(was.Account, false)
 			change, err := fleet.Change(was, next)
 			if err == nil {
 				_, err = a.put(ctx, change)

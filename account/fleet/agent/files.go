@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"keyprint/account"
 	"keyprint/account/fleet"
 	"keyprint/account/store"
 	"keyprint/account/trusted"
@@ -26,11 +27,7 @@ func (a *Agent) Start() error {
 	}
 	names, err := Names(a.Cache)
 	for _, name := range names {
-		row, damaged := a.Cache.Row(name)
-		if damaged != nil {
-			row = fleet.Row{Name: name, Serial: Unconfirmed}
-		}
-		a.cached[name] = summarise(row)
+		a.cached[name] = a.recall(name)
 	}
 	if err = errors.Join(err, a.loadHolders()); err != nil {
 		return err
@@ -39,6 +36,21 @@ func (a *Agent) Start() error {
 		a.publish(name)
 	}
 	return nil
+}
+
+// recall reads a row of the cache. A power cut may have damaged it, or lost a later one
+// that was only in memory. Its marker then holds until the database has been asked.
+func (a *Agent) recall(name string) summary {
+	row, damaged := a.Cache.Row(name)
+	if damaged != nil {
+		row = fleet.Row{Name: name, Serial: Unconfirmed}
+	}
+	s := summarise(row)
+	published, found := a.Cache.Markers.Demand(account.Owner{UID: store.NoUID, Name: name})
+	if found && (damaged != nil || !s.exists || published > s.demand) {
+		s.exists, s.demand, s.doubtful = true, published, true
+	}
+	return s
 }
 
 // Prepare makes the folders of a cache, and clears away what a kill has left in them.

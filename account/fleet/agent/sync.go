@@ -136,7 +136,7 @@ func (a *Agent) pull(done *fleet.Synced) (failures error) {
 // differing returns the names whose rows in the cache are not the database's.
 func (a *Agent) differing(news News) (names []string) {
 	for name, serial := range news.Serials {
-		if a.cached[name].serial != serial {
+		if !a.cached[name].upToDate(serial) {
 			names = append(names, name)
 		}
 	}
