@@ -66,12 +66,10 @@ func (g Grace) apply(s *step) error {
 type EndGrace struct{}
 
 func (EndGrace) apply(s *step) error {
-	if err := s.mayChange(); err != nil || s.facts.Grace.Length == 0 {
+	if err := s.mayChange(); err != nil || !s.facts.Grace.window.holds(s.now()) {
 		return err
 	}
-	if s.facts.Grace.window.holds(s.now()) {
-		s.recordChange("me-grace-end")
-	}
 	s.facts.Grace, s.facts.Forgot = grace{}, s.stamp
+	s.recordChange("me-grace-end")
 	return nil
 }

@@ -130,8 +130,8 @@ type Begin struct {
 	Typed  Typed
 	// Given is when PAM was given the password to check. Zero means just now.
 	Given Moment
-	// Earlier is the account as it stood before that. It is zero if that is not known.
-	Earlier Account
+	// Earlier is zero if nothing is known of the time before that.
+	Earlier Earlier
 }
 
 func (b Begin) apply(s *step) error {

@@ -385,6 +385,9 @@ func TestAGraceEndsAtItsTimeAndTeachesNothing(t *testing.T) {
 	}
 	w.wait(time.Minute)
 	w.want(w.try(desk, nil), NeedsFallback)
+	if w.root(EndGrace{}).Changed {
+		t.Error("ending a grace that is over has changed the account")
+	}
 }
 
 func TestOnlyUnlockLiftsALockOrAnAuditAfterANewUIDAndAnImport(t *testing.T) {

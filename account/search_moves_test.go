@@ -22,7 +22,7 @@ var searches = []search{
 	}},
 	{"held_up_logins", []move{enrols, limitsTime}, []move{
 		heldUp(thiefAtDesk), goesOn, isKilled, aQuarterHourPasses, audits, enforces, locks, unlocks, removes, invites,
-		enrols,
+		enrols, auditsHere, stopsAuditing,
 	}},
 	{"fallback", []move{enrols}, []move{
 		slowly(paste), slowly(ownerRenews), givesPaperCode, givesRescueCode, givesDeadCode, equips, renews, isKilled,
@@ -141,7 +141,7 @@ func heldUp(t try) move {
 			return false
 		}
 		begin := s.begin(t.origin, t.typing)
-		begin.Given, begin.Earlier = Moment{Wall: s.now.Wall.Add(-time.Minute)}, s.sealed()
+		begin.Given, begin.Earlier = Moment{Wall: s.now.Wall.Add(-time.Minute)}, s.earlier()
 		s.slow = conversation{password: s.password, typing: t.typing, wasGuarded: s.guarded()}
 		s.slow.last.Then = begin
 		return true

@@ -21,14 +21,22 @@ func (s *step) late() bool { return s.now().Since(s.login.given) > passwordLife 
 // letOff reports whether a login that began now would have nothing to prove to this account.
 func (s *step) letOff() bool { return s.whyNoAccount() != "" || !s.mustProve() && !s.overdue() }
 
+// Earlier is all by which root can let a user off, as it stood when the password was asked for.
+type Earlier struct {
+	Account  Account
+	Audit    Audit
+	Coverage Coverage
+}
+
 // letOffSince reports a login that was held up before its first try, and whose
-// password was not enough for the earlier account but is for this one.
-func (s *step) letOffSince(earlier Account) bool {
+// password is enough now but was not earlier.
+func (s *step) letOffSince(earlier Earlier) bool {
 	if s.published != nil || s.now().Since(s.login.given) <= checkTime {
 		return false
 	}
 	then := *s
-	then.Account, then.event.When = earlier, s.login.given
+	then.Account, then.event.When = earlier.Account, s.login.given
+	then.policy.Audit, then.login.origin.Coverage = earlier.Audit, earlier.Coverage
 	return !then.letOff() && s.letOff()
 }
 

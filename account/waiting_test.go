@@ -10,7 +10,7 @@ import (
 // hold has PAM check the password, and returns the first try, which is to be applied later.
 func (w *world) hold(at Origin) Begin {
 	begin := w.begin(at, impostor)
-	begin.Given, begin.Earlier = w.now, w.sealed()
+	begin.Given, begin.Earlier = w.now, w.earlier()
 	return begin
 }
 

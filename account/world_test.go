@@ -227,6 +227,8 @@ func (w *world) begin(at Origin, typing scorer.Typing) Begin {
 	return Begin{Origin: at, Typed: Typed{Typing: typing}}
 }
 
+func (w *world) earlier() Earlier { return Earlier{w.sealed(), w.policy.Audit, w.coverage} }
+
 func (w *world) try(at Origin, typing scorer.Typing) Effects { return w.do(w.begin(at, typing)) }
 
 func (w *world) retype(e Effects, typing scorer.Typing) Effects {

@@ -54,7 +54,7 @@ func NewID() account.ID {
 // effects' Err, or else says why the account cannot be read.
 func (k *Keeper) Apply(action account.Action) (r Result, err error) {
 	for action != nil && err == nil {
-		if r, err = k.applyOne(k.event(action)); err != nil {
+		if r, err = k.applyOne(NewID(), action); err != nil {
 			return r, err
 		}
 		for i := range r.Records {
@@ -74,7 +74,7 @@ func (k *Keeper) Preview(action account.Action) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := k.decide(v, k.event(action), account.NoOutage)
+	r := k.decide(v, k.event(NewID(), action), account.NoOutage)
 	return r, r.Err
 }
 
@@ -90,12 +90,14 @@ func (k *Keeper) Read() (account.Account, error) {
 // Unreadable answers a login's action by what was last published of the account.
 func (k *Keeper) Unreadable(action account.Action) Result {
 	stand := account.Unreadable(k.Home.Published(k.Who))
-	_, effects := account.Apply(stand, k.event(action), k.policy(account.NoOutage))
+	_, effects := account.Apply(stand, k.event(NewID(), action), k.policy(account.NoOutage))
 	return Result{Effects: effects}
 }
 
-func (k *Keeper) event(action account.Action) account.Event {
-	return account.Event{ID: NewID(), When: k.Home.Now(), Who: k.Who, Action: action}
+// event must be called after the account has been read. Whoever starts su can freeze its
+// worker at any point, and the event must not then seem older than what root has done.
+func (k *Keeper) event(id account.ID, action account.Action) account.Event {
+	return account.Event{ID: id, When: k.Home.Now(), Who: k.Who, Action: action}
 }
 
 func (k *Keeper) policy(outage account.Outage) account.Policy {
@@ -138,13 +140,13 @@ func (k *Keeper) decide(v view, e account.Event, outage account.Outage) Result {
 }
 
 // applyOne tries again for as long as others change the account first.
-func (k *Keeper) applyOne(e account.Event) (Result, error) {
+func (k *Keeper) applyOne(id account.ID, action account.Action) (Result, error) {
 	for start := time.Now(); ; {
 		v, err := k.read()
 		if err != nil {
 			return Result{}, err
 		}
-		r := k.decide(v, e, account.NoOutage)
+		r := k.decide(v, k.event(id, action), account.NoOutage)
 		err = k.write(v, r)
 		if errors.Is(err, ErrDenied) && k.Admin != "" {
 			return Result{}, err
@@ -158,7 +160,7 @@ func (k *Keeper) applyOne(e account.Event) (Result, error) {
 			}
 		}
 		if err != nil && (late || !errors.Is(err, ErrStale)) {
-			r, err = k.applyInOutage(v, e, err)
+			r, err = k.applyInOutage(v, k.event(id, action), err)
 		}
 		if err == nil || late {
 			return r, nil

@@ -141,7 +141,7 @@ func (d *desk) start(first answer, later ...answer) login {
 		disk: d.disk, home: home, settings: func() (config.Config, error) { return d.config, nil },
 		typed: entry, given: home.Now(),
 	}
-	s.earlier = s.peek().Account
+	s.noteEarlier()
 	return login{s, p, d.t}
 }
 

@@ -68,9 +68,8 @@ func begin(link *pam.Link, call pam.Call, detached error) *session {
 // starts on its key meanwhile.
 func (s *session) capture(link *pam.Link) pam.Result {
 	s.disk.Replay()
-	profile := s.peek()
-	s.earlier = profile.Account
-	if s.earlier.Dormant(s.coverage()) {
+	profile := s.noteEarlier()
+	if profile.Account.Dormant(s.earlier.Coverage) {
 		return pam.Ignore
 	}
 	handedOver := false

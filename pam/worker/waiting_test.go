@@ -3,11 +3,14 @@ package worker
 import (
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
 	"keyprint/account"
+	"keyprint/account/store"
 	"keyprint/capture"
+	"keyprint/config"
 	"keyprint/pam"
 )
 
@@ -48,6 +51,35 @@ func TestALoginThatWasHeldUpBeforeVerifyIsNotScored(t *testing.T) {
 	d.root(account.SetPhase{Phase: account.Audited})
 	enforced.want(pam.Verify, pam.Refuse, "reason=overtaken")
 	heldUp().want(pam.Verify, pam.Ignore)
+}
+
+func TestALoginThatWasHeldUpIsNotLetOffByTheConfig(t *testing.T) {
+	d := newDesk(t)
+	l := d.start(typed(d.owner.Impostor()))
+	d.skipped += time.Minute
+	d.config.Mode = config.Audit
+	l.want(pam.Verify, pam.Refuse, "reason=overtaken")
+}
+
+// frozenHome stands for a worker that is frozen just before its first write, while root acts.
+type frozenHome struct {
+	store.Home
+	meanwhile func()
+}
+
+func (h frozenHome) Write(who account.Owner, was store.Profile, next *store.Profile) error {
+	h.meanwhile()
+	return h.Home.Write(who, was, next)
+}
+
+func TestALoginThatWasFrozenWithinItsFirstTryIsNotLetOff(t *testing.T) {
+	d := newDesk(t)
+	l := d.start(typed(d.owner.Impostor()))
+	l.home = frozenHome{l.home, sync.OnceFunc(func() {
+		d.skipped += time.Hour
+		d.root(account.SetPhase{Phase: account.Audited})
+	})}
+	l.want(pam.Verify, pam.Refuse, "reason=overtaken")
 }
 
 func TestARetypeIsNotLetOffByTheMarkers(t *testing.T) {

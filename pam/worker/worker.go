@@ -41,10 +41,10 @@ type session struct {
 
 	// typed is the password that the stack has checked, as it was first typed.
 	typed capture.Entry
-	// given is when the stack was given that password, and earlier is the account as
-	// it stood before. Both are zero without a capture line.
+	// given is when the stack was given that password, and earlier is how things
+	// stood before. Both are zero without a capture line.
 	given   account.Moment
-	earlier account.Account
+	earlier account.Earlier
 	key     *derivation
 	keeper  *store.Keeper
 	// last is the result of the login's latest event.
@@ -98,6 +98,16 @@ func (s *session) coverage() account.Coverage {
 func (s *session) peek() store.Profile {
 	profile, waiting, _ := store.ReadWithJournal(s.homeAtHand(), s.user())
 	profile.Account = waiting.Over(profile.Account, true)
+	return profile
+}
+
+// noteEarlier notes how things stand before the password is asked for, and returns the profile.
+func (s *session) noteEarlier() store.Profile {
+	profile := s.peek()
+	settings, _ := s.settings() // The login's first event reports a config that is broken.
+	s.earlier = account.Earlier{
+		Account: profile.Account, Audit: settings.Policy(s.call.Service).Audit, Coverage: s.coverage(),
+	}
 	return profile
 }
 
