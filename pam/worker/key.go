@@ -28,7 +28,7 @@ func derive(password []byte, sealed seal.Timings) *derivation {
 		d.key = seal.DeriveKey(password, sealed.Salt)
 		close(d.done)
 		// Scoring then reuses the key's memory, which spares it a page fault for each 4 KiB.
-		collectOnOneCore()
+		runtime.GC()
 		keyMemory.Unlock()
 		// The key remembers the model, and the model how to score, so that is done
 		// while pam_unix finishes or the charge is synced.
@@ -36,13 +36,6 @@ func derive(password []byte, sealed seal.Timings) *derivation {
 		secrets.Model.Quality()
 	}()
 	return d
-}
-
-// collectOnOneCore leaves the other to pam_unix, which a collection on both
-// holds up by a scheduler's slice.
-func collectOnOneCore() {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	runtime.GC()
 }
 
 // keyFor returns the typed password's key for a salt.
