@@ -94,8 +94,12 @@ func (s *step) useUp(p proof) bool {
 	return s.facts.Paper.left()+s.facts.Rescue.Code.Left() < before
 }
 
-// Voiding a fallback also forgets the last login that passed one, which may have been a thief's.
-func (s *step) voidPaper() { s.facts.Paper, s.facts.LastFallback = paper{Voided: s.stamp}, Sighting{} }
+// voidPaper also forgets the last login that passed the fallback, which may have been a thief's.
+func (s *step) voidPaper() {
+	s.facts.Paper, s.facts.LastFallback = paper{Voided: s.stamp}, Sighting{}
+}
+
+// voidApp forgets that login too.
 func (s *step) voidApp() {
 	s.facts.App, s.facts.LastFallback = authenticator{Issued: s.stamp}, Sighting{}
 }
