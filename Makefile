@@ -107,11 +107,14 @@ TEST_PACKAGES = binutils git
 SLOW_PACKAGES = bzip2 cpio fish kitty libegl1 libgl1 libgl1-mesa-dri libglx-mesa0 libx11-data \
 	mandoc podman qemu-system-x86 runc screen tmux x11-xkb-utils xdotool xvfb zsh
 
+export KEYPRINT_DATA := $(abspath $(or $(KEYPRINT_DATA),../shared/data))
+
 # Throwaway systems need root. Root borrows the caller's Go and its modules.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo -H env PATH="$$PATH" GOMODCACHE="$$($(GO) env GOMODCACHE)" \
 	CI="$$CI" KEYPRINT_DATA="$$KEYPRINT_DATA")
-# Replayed typing mostly sleeps, so many tests fit on a core.
-GOTEST = $(AS_ROOT) $(GO) test -p 3 -parallel 12 -timeout 20m $(TESTFLAGS)
+# Replayed typing mostly sleeps, so many tests fit on a core. With -trimpath, the
+# tests reuse what the build has compiled, and what any other clone has.
+GOTEST = $(AS_ROOT) $(GO) test -trimpath -p 3 -parallel 12 -timeout 20m $(TESTFLAGS)
 SLOW_FILES = $(shell grep -rl --include='*_test.go' '^//go:build slow' .)
 SLOW_TESTS = $(shell sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' $(SLOW_FILES) </dev/null | paste -sd'|')
 
@@ -131,7 +134,7 @@ SLEEPERS = $(addprefix ./test/e2e/,login ssh hosts enable team places module)
 test: rig
 	@$(NEED) $(TEST_PACKAGES)
 	@$(GO) mod download
-	@test -e "$${KEYPRINT_DATA:-../shared/data}/cmu.csv" || \
+	@test -e "$$KEYPRINT_DATA/cmu.csv" || \
 		echo "No typing data, so the tests on real typists will skip: see docs/development.md."
 	$(GOTEST) $(SLEEPERS) ./...
 

@@ -16,4 +16,4 @@ uninstall-eval:
 	rm -f "$(DESTDIR)$(EVAL_PROGRAM)"
 
 fit:
-	$(GO) run ./eval/fit -data "$${KEYPRINT_DATA:-../shared/data}" -out scorer/fitted.go
+	$(GO) run ./eval/fit -data "$$KEYPRINT_DATA" -out scorer/fitted.go

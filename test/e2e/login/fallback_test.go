@@ -78,6 +78,7 @@ func TestAnInjuredHandRecoversInAFewLogins(t *testing.T) {
 }
 
 func TestAChangedPasswordIsGuardedAndLearned(t *testing.T) {
+	t.Parallel()
 	const changed = "red-plum42"
 	for name, change := range map[string]func(*desk){
 		"by root": func(d *desk) { d.SetPassword("alice", changed) },

@@ -11,6 +11,7 @@ import (
 )
 
 func TestCodesOutliveTheModel(t *testing.T) {
+	t.Parallel()
 	const model = entry + "/model.a"
 	const aside, back = "mv " + model + " /root; ", "mv /root/model.a " + model
 	for name, c := range map[string]struct{ spoil, cause, mend string }{
@@ -60,6 +61,7 @@ func TestABrokenConfigLeavesTheLastGoodOneInForce(t *testing.T) {
 }
 
 func TestAnUnreadableRecordFailsItsUserOnly(t *testing.T) {
+	t.Parallel()
 	const record = entry + "/account"
 	for name, c := range map[string]struct{ spoil, cause string }{
 		"damaged":         {"head -c 40960 /dev/urandom >" + record, "account is damaged"},
@@ -91,6 +93,7 @@ func TestAnUnreadableRecordFailsItsUserOnly(t *testing.T) {
 const readOnly = `mount --bind /var/lib/keyprint /var/lib/keyprint; mount -o remount,bind,ro /var/lib/keyprint`
 
 func TestAFullOrReadOnlyStoreKeepsTheBudget(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]string{
 		"read-only": readOnly,
 		"full": `cp -a /var/lib/keyprint /root; mount -t tmpfs -o size=256k,mode=700 full /var/lib/keyprint

@@ -69,6 +69,7 @@ func TestAGraceCoversOnlyHerOwnSuAndSudo(t *testing.T) {
 }
 
 func TestAGraceEnds(t *testing.T) {
+	t.Parallel()
 	later := strings.Fields("unshare --time --boottime=1801 --fork runuser -u alice -- sudo -S true")
 	for name, stillGetsIn := range map[string]func(*desk) bool{
 		"at her word": func(d *desk) bool { d.Must(d.me("--grace", "0")); return d.scriptGetsIn() },

@@ -90,6 +90,7 @@ func TestStatusListsStalledLearning(t *testing.T) {
 }
 
 func TestAuditRefusesNoOne(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ on, off string }{
 		"user":    {"keyprint audit alice", "keyprint enforce alice"},
 		"machine": {`echo 'mode = "audit"' >/etc/keyprint/config.toml`, "rm /etc/keyprint/config.toml"},
