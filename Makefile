@@ -113,8 +113,8 @@ export KEYPRINT_DATA := $(abspath $(or $(KEYPRINT_DATA),../shared/data))
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo -H env PATH="$$PATH" GOMODCACHE="$$($(GO) env GOMODCACHE)" \
 	CI="$$CI" KEYPRINT_DATA="$$KEYPRINT_DATA")
 # Replayed typing mostly sleeps, so many tests fit on a core. With -trimpath, the
-# tests reuse what the build has compiled, and what any other clone has.
-GOTEST = $(AS_ROOT) $(GO) test -trimpath -p 3 -parallel 12 -timeout 20m $(TESTFLAGS)
+# tests reuse what the build has compiled, and what any other clone has. make lint vets them.
+GOTEST = $(AS_ROOT) $(GO) test -trimpath -vet=off -p 3 -parallel 12 -timeout 20m $(TESTFLAGS)
 SLOW_FILES = $(shell grep -rl --include='*_test.go' '^//go:build slow' .)
 SLOW_TESTS = $(shell sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' $(SLOW_FILES) </dev/null | paste -sd'|')
 
